@@ -5,6 +5,7 @@ import random
 import pytest
 from logs import OUT_OF_MEMORY, PEER_LOST, steps, traceback, watchdog
 
+from firstfault import diagnose
 from firstfault.scan.blocks import BLOCK_SIZE
 
 
@@ -65,3 +66,16 @@ def test_a_rank_whose_only_complaint_spans_two_blocks_is_counted(diagnosed, past
     head = "world size: 4\n" + watchdog(1) + watchdog(0) * (2 * BLOCK_SIZE // len(watchdog(0)) - 4)
     padding = "." * (2 * BLOCK_SIZE - len(head) - past - 1) + "\n"
     assert diagnosed(head + padding + watchdog(3) + watchdog(0) * 12_000).cause.ranks == (2,)
+
+
+def test_threads_that_look_ahead_in_a_storm_miss_no_newcomer_and_no_change_of_message(tmp_path):
+    def chatter(message, blocks):
+        return message * (blocks * BLOCK_SIZE // len(message))
+
+    retry = "[rank0]: 2026-03-01 08:00:00,000 ERROR cache: could not fetch shard 7, will retry\n"
+    log = "world size: 4\n" + chatter(retry, 12) + chatter(watchdog(0), 8) + watchdog(1)
+    log += chatter(watchdog(0), 3) + watchdog(3) + chatter(watchdog(0), 3)
+    (tmp_path / "job.log").write_text(log)
+    alone = diagnose(tmp_path, jobs=1)
+    assert alone.cause.ranks == (2,)
+    assert diagnose(tmp_path, jobs=3) == alone

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from operator import itemgetter
 
-from stringzilla import Str
+from firstfault.scan.blanks import DENSE, Blank, Blanks, Unheard, blank_out
 
 ENOUGH = 40  # occurrences of a message
-DENSE = 100  # in one block; such a message is blanked before the scan, which costs less than a call for each hit
 SHORTEST_BLANK = 24  # a shorter piece of text may be part of other messages too
 MOST_BLANKS = 8
 FLOOD = 2000  # different messages around one literal; further ones count as repeats of each other
@@ -35,42 +33,31 @@ class Shape:
     speakers: set[bytes] = field(default_factory=set)
 
 
-@dataclass(slots=True)
-class Blank:
-    """A piece of a dense message. `window` is where, counted back from the piece, its line's speaker stood."""
-
-    shape: Shape
-    window: slice
-    heard: set[bytes] = field(default_factory=set)  # the windows of known speakers
-
-
 class Repeats:
     def __init__(self, locate_speaker: Locator) -> None:
         self.skipped = False
-        self.storming = False  # the last block was full of repeats
+        self._storming = False  # the last block was full of repeats
         self.flooded = False
         self._locate = locate_speaker
         self._variety: dict[bytes, int] = {}
         self._shapes: dict[bytes, Shape] = {}
-        self._blanks: dict[bytes, Blank] = {}
+        self._blanks: Blanks = {}
+
+    @property
+    def storm(self) -> Blanks | None:
+        """What the next block should be muted with. Never changed in place, so it tells whether a look is stale."""
+        return self._blanks if self._storming else None
 
     def forget(self) -> None:
         """A new launch's messages are all news."""
         self._shapes, self._blanks, self._variety = {}, {}, {}
-        self.storming = self.flooded = False
+        self._storming = self.flooded = False
 
     def mute(self, data: bytes) -> tuple[bytes, list[int]]:
         """The data with the dense messages blanked, and a hit for each that comes from a new speaker."""
-        newcomers: list[int] = []
-        blanked = 0
-        for piece, blank in self._blanks.items():
-            parts = list(Str(data).split(piece))  # views, five times as fast as copies
-            blanked += len(parts) - 1
-            if (who := blank.shape.speaker) and who.stop:
-                newcomers += self._newcomers(parts[:-1], len(piece), blank, who)
-            data = (b" " * len(piece)).join(parts)
-        self.storming = blanked > DENSE
-        return data, newcomers
+        muted = blank_out(data, self._blanks)
+        self._storming = muted.dense
+        return muted.data, [hit for unheard in muted.unheard for hit in _newcomers(unheard)]
 
     def sift(self, data: bytes, hits: list[int]) -> tuple[list[int], list[int]]:
         """The hits on messages that are still news, and those on old messages from new speakers."""
@@ -87,7 +74,7 @@ class Repeats:
             shape = self._shape(outline, line)
             if shape.speaker is None:
                 novel.append(hit)
-            elif self._is_new(line[shape.speaker], shape):
+            elif _is_new(line[shape.speaker], shape.speakers):
                 newcomers.append(hit)
             else:
                 self.skipped = True
@@ -118,31 +105,6 @@ class Repeats:
             shape.speaker = self._locate(line)
         return shape
 
-    def _is_new(self, speaker: bytes, shape: Shape) -> bool:
-        if speaker in shape.speakers:
-            return False
-        if len(shape.speakers) >= MOST_SPEAKERS:
-            shape.speakers.clear()
-        shape.speakers.add(speaker)
-        return True
-
-    def _newcomers(self, parts: list[Str], gap: int, blank: Blank, who: slice) -> list[int]:
-        """Each part ends where the piece stood. Comparing windows takes a quarter of the time of finding lines."""
-        parts[:1] = [Str(b"\n" + bytes(part)) for part in parts[:1]]  # so that a block's first line is like any other
-        if not (unheard := set(map(bytes, set(map(itemgetter(blank.window), parts)))) - blank.heard):
-            return []
-        hits, position = [], -1
-        for part in map(bytes, parts):
-            position += len(part) + gap
-            if (window := part[blank.window]) in unheard:
-                start = part.rfind(b"\n") + 1
-                if self._is_new(part[start:][who], blank.shape):
-                    hits.append(position)
-                low, high, _ = blank.window.indices(len(part))
-                if low < start and start + who.stop <= high and len(blank.heard) < MOST_SPEAKERS:
-                    blank.heard.add(window)
-        return hits
-
     def _learn_blanks(self, data: bytes, ends: list[int], shape: Shape) -> None:
         for end in ends:
             start = max(data.rfind(b"\n", 0, end - 1) + 1, end - REACH)
@@ -151,4 +113,28 @@ class Repeats:
                 if holds_hit and len(self._blanks) < MOST_BLANKS and shape.speaker:
                     back = start - piece.start()
                     window = slice(back - 1, min(back + shape.speaker.stop, 0) or None)
-                    self._blanks.setdefault(piece[0], Blank(shape, window))
+                    if piece[0] not in self._blanks:
+                        blank = Blank(piece[0], shape.speaker, shape.speakers, window, set())
+                        self._blanks = {**self._blanks, piece[0]: blank}
+
+
+def _is_new(speaker: bytes, known: set[bytes]) -> bool:
+    if speaker in known:
+        return False
+    if len(known) >= MOST_SPEAKERS:
+        known.clear()
+    known.add(speaker)
+    return True
+
+
+def _newcomers(unheard: Unheard) -> Iterator[int]:
+    blank, position = unheard.blank, -1
+    for part in map(bytes, unheard.parts):
+        position += len(part) + len(blank.piece)
+        if (window := part[blank.window]) in unheard.windows:
+            start = part.rfind(b"\n") + 1
+            if _is_new(part[start:][blank.speaker], blank.speakers):
+                yield position
+            low, high, _ = blank.window.indices(len(part))
+            if low < start and start + blank.speaker.stop <= high and len(blank.heard) < MOST_SPEAKERS:
+                blank.heard.add(window)

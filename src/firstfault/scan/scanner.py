@@ -14,6 +14,7 @@ from typing import NamedTuple
 import hyperscan
 from stringzilla import count
 
+from firstfault.scan.blanks import Blanks, blank_out
 from firstfault.scan.blocks import OVERLAP, Block
 from firstfault.scan.repeats import Repeats
 
@@ -24,11 +25,12 @@ READ_WHOLE = 3000  # hits, in a log of one block
 
 
 class Look(NamedTuple):
-    """A block, its line feeds, and its signposts unless they were too many to list."""
+    """A block, its line feeds, and its signposts unless it needs more than a glance."""
 
     block: Block
     lines: int
     signposts: list[int] | None
+    storm: Blanks | None  # what was muted for the glance
 
 
 class Scanned(NamedTuple):
@@ -48,12 +50,12 @@ class Scanner:
         if first.last and (found := _hits(self._signposts, first.data, READ_WHOLE)) is not None:
             yield Scanned(first, self._look_closer(first, found, found))
             return
-        for block, lines, found in self._first_looks(chain([first], blocks), repeats, threads):
+        for block, lines, found, _ in self._first_looks(chain([first], blocks), repeats, threads):
             newcomers: list[int] = []
-            if found == [] and not block.last and not repeats.storming:
+            if found == [] and not block.last:
                 yield Scanned(block, [], lines)
                 continue
-            if found is None or repeats.storming:
+            if found is None:
                 muted, newcomers = repeats.mute(block.data)
                 # In a flood nothing is read for being new, so a lone cause must be known by a rule's literal.
                 found = _hits(self._everything if repeats.flooded else self._signposts, muted) or []
@@ -81,23 +83,35 @@ class Scanner:
         """The same with and without threads, however far ahead of the parser a look was taken."""
 
         def look(block: Block) -> Look:
-            return Look(block, count(block.data, b"\n"), None if repeats.storming else self._glance(block))
+            storm = repeats.storm
+            signposts = self._glance(block.data, storm) if glancing_pays() else None
+            return Look(block, count(block.data, b"\n"), signposts, storm)
+
+        def glancing_pays() -> bool:
+            return not (repeats.storm and repeats.flooded)
 
         if threads > 1:
             from firstfault.scan.ahead import looked_ahead
 
-            looks = looked_ahead(blocks, look, threads, pays=lambda: not repeats.storming)
+            looks = looked_ahead(blocks, look, threads, glancing_pays)
         else:
             looks = map(look, blocks)
-        for block, lines, found in looks:
-            yield Look(block, lines, self._glance(block) if found is None and not repeats.storming else found)
+        for taken in looks:
+            if not glancing_pays():
+                yield taken._replace(signposts=None)
+            else:
+                yield taken if taken.storm is repeats.storm else look(taken.block)
 
-    def _glance(self, block: Block) -> list[int] | None:
+    def _glance(self, data: bytes, storm: Blanks | None) -> list[int] | None:
+        if storm:
+            data, dense, unheard = blank_out(data, storm)
+            if unheard or not dense:
+                return None
         try:
             scratch = self._scratches.pop()
         except IndexError:
             scratch = hyperscan.Scratch(self._signposts)
-        found = _hits(self._signposts, block.data, HIT_BUDGET, scratch)
+        found = _hits(self._signposts, data, HIT_BUDGET, scratch)
         self._scratches.append(scratch)
         return found
 
