@@ -12,9 +12,9 @@ from firstfault.scan.blocks import Block
 
 Look = TypeVar("Look")
 
-ALONE = 8  # blocks; a shorter log does not repay starting threads
+ALONE = 4  # blocks; a shorter log does not repay starting threads
 # Waking a thread costs a tenth of scanning a block, so each takes several; fewer where they must be held meanwhile.
-BATCH, HELD_BATCH = 16, 2
+BATCH, HELD_BATCH = 4, 2
 MOST_THREADS = 8  # the part of a look that holds the GIL is an eighth of it
 
 
