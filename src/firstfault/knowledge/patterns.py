@@ -11,7 +11,7 @@ import re2
 from firstfault.knowledge.schema import Entry
 
 LONGEST_REMEMBERED = 2000
-_SAME_DIGIT = bytes.maketrans(b"123456789", b"000000000")
+SAME_DIGIT = bytes.maketrans(b"123456789", b"000000000")
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 PatternError = re2.error
@@ -46,7 +46,7 @@ class Searcher:
     def __init__(self, message: bytes, line: bytes) -> None:
         self._message, self.line = message, line
         short = len(line) <= LONGEST_REMEMBERED
-        self._known = _hits_on_shape(line.translate(_SAME_DIGIT), len(message)) if short else {}
+        self._known = _hits_on_shape(line.translate(SAME_DIGIT), len(message)) if short else {}
 
     def search(self, pattern: str) -> Hit | None:
         if pattern in self._known:

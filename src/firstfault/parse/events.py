@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Hashable
 
 from firstfault.model.digest import Event
+from firstfault.parse.shapes import by_shape
 
 MOST_TEMPLATES = 500
 MOST_CAUSE_TEMPLATES = 500
@@ -17,8 +18,9 @@ _VARIABLE = re.compile(r"\d[\da-fx]*")
 _ABOUT_OTHERS = ("subject_", "peer_", "exit_code", "group")
 
 
-def template_of(message: str) -> str:
-    return _VARIABLE.sub("", message[:200])
+@by_shape
+def _template_of(message: str) -> str:
+    return _VARIABLE.sub("", message)
 
 
 class EventStore:
@@ -31,7 +33,7 @@ class EventStore:
 
     def add(self, event: Event, *, is_cause: bool) -> bool:
         """Returns whether no process has printed this message before."""
-        template = template_of(event.message)
+        template = _template_of(event.message[:200])
         novel = template not in self._templates
         room = MOST_TEMPLATES + (MOST_CAUSE_TEMPLATES if is_cause else 0)
         if (novel and len(self._templates) >= room) or len(self._first) >= MOST_EVENTS:

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from firstfault.knowledge.patterns import compiled
 from firstfault.knowledge.schema import Level, LineFormat
 from firstfault.model.digest import IDENTITY, Speaker
 from firstfault.parse.formats import REACH, Formats
+from firstfault.parse.shapes import by_shape
 
 DEEPEST_NESTING = 8
 MOST_GLUED = 16
 LONGEST_GLUED = 1 << 16
-MOST_SHAPES = 5000
 PATH_REACH = 400
 CONTAINER_REACH = 200
 
 LEVELS: dict[str, Level] = {"F": "fatal", "FATAL": "fatal"}
 LEVELS |= dict.fromkeys(("E", "ERROR", "EXCEPTION", "C", "CRITICAL"), "error")
-_SAME_DIGIT = bytes.maketrans(b"123456789", b"000000000")
 
-Answer = TypeVar("Answer")
 Spans = tuple[tuple[str, slice], ...]
 
 
@@ -51,9 +49,9 @@ class Grammar:
         self._headers = Formats(formats, "header")
         glued = [re.sub(r"\(\?P<\w+>", "(?:", p) for entry in formats if entry.glued for p in entry.patterns]
         self._glue = "|".join(glued)
-        self._wrapped = _by_shape(lambda text: text.startswith('{"') or self.containers.fits(text))
-        self._layouts = _by_shape(self._lay_out)
-        self._fit_path = _by_shape(self._paths.fit)
+        self._wrapped = by_shape(lambda text: text.startswith('{"') or self.containers.fits(text))
+        self._layouts = by_shape(self._lay_out)
+        self._fit_path = by_shape(self._paths.fit)
 
     def may_be_wrapped(self, text: str) -> bool:
         """Whether a container's prefix may open this line."""
@@ -100,18 +98,3 @@ class Grammar:
         glued = self._glue and compiled(self._glue).search(text[:LONGEST_GLUED], start + 1)
         # A name in brackets after a space is being talked about, not printed by another process.
         return glued.start() if glued and not text.startswith(" (", glued.start() - 1) else None
-
-
-def _by_shape(ask: Callable[[str], Answer]) -> Callable[[str], Answer]:
-    """Texts that differ only in their digits are laid out alike, and most lines of a log do."""
-    answers: dict[bytes, Answer] = {}
-
-    def remembered(text: str) -> Answer:
-        shape = text.encode(errors="replace").translate(_SAME_DIGIT)
-        if shape not in answers:
-            if len(answers) >= MOST_SHAPES:
-                answers.clear()
-            answers[shape] = ask(text)
-        return answers[shape]
-
-    return remembered

@@ -95,11 +95,11 @@ def in_batches(parts: Iterable[Part], cost: Callable[[Part], int], most: int | N
     batch: list[Part] = []
     total = 0
     for part in parts:
-        if batch and total + cost(part) > (most or BATCH_COST):
+        total += (own := cost(part))
+        if batch and total > (most or BATCH_COST):
             yield batch
-            batch, total = [], 0
+            batch, total = [], own
         batch.append(part)
-        total += cost(part)
     if batch:
         yield batch
 

@@ -237,11 +237,11 @@ def absentees(incidents: list[Incident], complainers: set[Actor], roster: Roster
             if counted and (roster.world or members)
             else None
         )
-    consoles: dict[Part, set[int]] = defaultdict(set)
+    consoles: dict[Part, set[Actor]] = defaultdict(set)
     for incident in incidents:
         if incident.actor and incident.actor in complainers and not incident.part.one_process:
-            consoles[incident.part].update(roster.ranks_of([incident.actor]))
-    spans = [(min(ranks), max(ranks)) for ranks in consoles.values() if ranks]
+            consoles[incident.part].add(incident.actor)
+    spans = [(ranks[0], ranks[-1]) for ranks in map(roster.ranks_of, consoles.values()) if ranks]
     # A console shows the ranks between those that it shows, and nodes hold ranks in pairs.
     covered = {rank for low, high in spans for rank in range(low & ~1, (high | 1) + 1)}
     present = silent if roster.whole and spans else silent & (heard | covered)

@@ -48,7 +48,7 @@ def numbers_in(text: str) -> list[int]:
 
 def named_in(values: Mapping[str, str], prefix: str) -> list[Speaker]:
     """The processes that a line's `subject_` or `peer_` captures speak of."""
-    if not any(name.startswith(prefix) for name in values):
+    if prefix not in " ".join(values):
         return []
     one = Speaker.from_values(values, prefix)
     for field in ("rank", "task"):
@@ -93,9 +93,10 @@ class Roster:
         return self._found[part, speaker]
 
     def subjects(self, part: Part, speaker: Speaker, values: Mapping[str, str]) -> list[Actor]:
+        if not (named := named_in(values, "subject_")):
+            return []
         beside = Speaker(node=speaker.node, task=None if self._tasks_are_ranks else speaker.task)
-        named = (subject.over(beside) for subject in named_in(values, "subject_"))
-        return [actor for subject in named if (actor := self.find(part, subject))]
+        return [actor for subject in named if (actor := self.find(part, subject.over(beside)))]
 
     def peers(self, waiter: Actor | None, values: Mapping[str, str]) -> list[Actor]:
         peers = []

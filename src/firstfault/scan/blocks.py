@@ -84,4 +84,4 @@ def _cut(chunk: bytes) -> tuple[int, int]:
 
 def as_printed(paste: bytes) -> bytes:
     """Undoes what a web page does to a log that is copied from it."""
-    return paste if paste.isascii() else paste.replace(NO_BREAK_SPACE, b" ")
+    return paste.replace(NO_BREAK_SPACE, b" ") if NO_BREAK_SPACE[0] in paste else paste  # one byte is found fastest
