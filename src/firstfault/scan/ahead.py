@@ -15,7 +15,7 @@ Look = TypeVar("Look")
 ALONE = 4  # blocks; a shorter log does not repay starting threads
 # Waking a thread costs a tenth of scanning a block, so each takes several; fewer where they must be held meanwhile.
 BATCH, HELD_BATCH = 4, 2
-MOST_THREADS = 8  # the part of a look that holds the GIL is an eighth of it
+MOST_THREADS = 8  # outside a storm, an eighth of a look holds the GIL
 
 
 def looked_ahead(
