@@ -12,6 +12,7 @@ from firstfault.advise.course import title_of_silence, with_course
 from firstfault.advise.effects import consequences_of, effects_of
 from firstfault.advise.facts import with_facts
 from firstfault.advise.timeline import timeline_of
+from firstfault.advise.values import inert
 from firstfault.advise.why import candidates_of
 from firstfault.job.endings import seconds_of
 from firstfault.job.facts import Papers
@@ -180,14 +181,14 @@ def _notes(analysis: Analysis, knowledge: Knowledge) -> Iterator[Text]:
     for sign in facts[-MOST_FACTS:]:
         values = {name: redact(value) for name, value in sign.values.items()}
         title = knowledge.markers[sign.marker].title
-        yield expand(title, values) if title else verbatim(values.get("fact", "").replace("`", "'"))
+        yield expand(title, values) if title else verbatim(inert(values.get("fact", "")))
     errors = [
         incident for incident in analysis.incidents if incident.event.form in ("uncaught", "fatal", "caught", "error")
     ]
     if errors and not analysis.faults:
         count, last = sum(error.event.count for error in errors), errors[-1]
         file, line = last.part.digest.place(last.event.line)
-        yield SURVIVED.fill(count=count, file=file.replace("`", "'"), line=line)
+        yield SURVIVED.fill(count=count, file=inert(file), line=line)
 
 
 def _seconds(analysis: Analysis) -> float | None:
@@ -222,7 +223,7 @@ def _with_settings(
     keys = knowledge.rules[cause.rule].settings if cause.rule else ()
     bearing = {setting.key: (file, setting) for file, setting in reversed(settings) if setting.key in keys}
     notes = [
-        SETTING.fill(key=key, value=redact(setting.value)[:80].replace("`", "'"), file=file, line=setting.line)
+        SETTING.fill(key=key, value=inert(redact(setting.value)[:80]), file=file, line=setting.line)
         for key in keys
         for file, setting in ([bearing[key]] if key in bearing else [])
     ]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from firstfault.advise.causes import cause_of
-from firstfault.advise.values import contrasted, listed, shown
+from firstfault.advise.values import contrasted, inert, listed, shown
 from firstfault.job.dissent import dissents
 from firstfault.knowledge.base import Knowledge
 from firstfault.model.report import Report
@@ -73,7 +73,7 @@ def _uneven(analysis: Analysis, knowledge: Knowledge) -> Iterator[Text]:
             usual=usual_value,
             where=WHERE[unit].fill(names=listed({"/".join(name.split("/")[-2:]) for name in who})),
             elsewhere=elsewhere,
-            file=odd.evidence.file.replace("`", "'"),
+            file=inert(odd.evidence.file),
             line=odd.evidence.line,
         )
 

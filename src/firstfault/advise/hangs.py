@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from firstfault.advise.values import inert
 from firstfault.model.text import Text
 from firstfault.privacy.secrets import redact
 from firstfault.reason.findings import Finding, Ground
@@ -71,5 +72,5 @@ REASONS: dict[Ground, Text] = {
 
 
 def reason_for(finding: Finding, who: Text) -> Text:
-    details = {name: redact(str(value)).replace("`", "'") for name, value in finding.details.items()}
+    details = {name: inert(redact(str(value))) for name, value in finding.details.items()}
     return REASONS[finding.ground].fill(who=who, **details)

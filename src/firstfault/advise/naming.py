@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from firstfault.advise.values import inert
 from firstfault.job.parts import Part
 from firstfault.job.roster import Actor, Roster
 from firstfault.knowledge.prose import close_gaps
@@ -69,6 +70,6 @@ def gist(event: Event, width: int = 100) -> str:
     """A message fit to stand in a title. What decides is often at its end, or on the line after a colon."""
     leads_on = event.message.rstrip().endswith(":") or event.message.strip() == event.exception
     whole = " ".join((event.message, *[line for line in event.rest if line.strip()][: int(leads_on)]))
-    message = " ".join(redact(whole).replace("`", "'").split()).rstrip(":")
+    message = " ".join(inert(redact(whole)).split()).rstrip(":")
     tail = width // 3
     return message if len(message) <= width else f"{message[: width - tail - 1]}…{message[-tail:]}"

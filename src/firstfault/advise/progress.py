@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import isfinite
 
+from firstfault.advise.values import inert
 from firstfault.job.checkpoints import Save
 from firstfault.job.course import Course
 from firstfault.job.parts import Part
@@ -83,7 +84,7 @@ def checkpoint_of(save: Save) -> Checkpoint:
 
 
 def name_of(checkpoint: Checkpoint) -> Text | None:
-    path = checkpoint.path and checkpoint.path.replace("`", "'")
+    path = checkpoint.path and inert(checkpoint.path)
     if checkpoint.step is None:
         return verbatim(path) if path else None
     return (AT_STEP_IN if path else AT_STEP).fill(step=checkpoint.step, path=path)

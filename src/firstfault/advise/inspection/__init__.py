@@ -10,7 +10,7 @@ from firstfault.advise.course import headed_by
 from firstfault.advise.inspection.gaps import gaps_in
 from firstfault.advise.inspection.hangs import hang_of, lanes_of, where_they_stand
 from firstfault.advise.inspection.pace import concerns_of, late_ranks_in, notes_on_pace
-from firstfault.advise.inspection.words import cite, inert, place_named, who
+from firstfault.advise.inspection.words import cite, name_shown, place_named, who
 from firstfault.advise.naming import sentence
 from firstfault.advise.progress import duration
 from firstfault.job.parts import Part
@@ -125,7 +125,7 @@ def listing_of(inspection: Inspection) -> str:
 
 
 def _with_findings(report: Report, views: list[View], still: Standstill | None) -> Report:
-    hosts = tuple(sorted({*report.hosts, *(inert(view.record.inspection.host) for view in views)} - {""}))
+    hosts = tuple(sorted({*report.hosts, *(name_shown(view.record.inspection.host) for view in views)} - {""}))
     report = replace(report, hosts=hosts)
     if still and still.is_hang:
         return _with_hang(report, still, hang_of(still, whole=len(views) == world_of(views)))
@@ -150,7 +150,7 @@ def _after_error(hang: Cause, error: Cause) -> Cause:
 
 def _earlier(still: Standstill) -> Text:
     hang = hang_of(still, whole=True)
-    return EARLIER.fill(file=inert(hang.evidence[0].file), title=hang.title)
+    return EARLIER.fill(file=name_shown(hang.evidence[0].file), title=hang.title)
 
 
 def _with_hang(report: Report, still: Standstill, hang: Cause) -> Report:
@@ -201,4 +201,4 @@ def _how_watched(views: list[View]) -> Iterator[Text]:
         ((each.quiet, each.outputs) for each in inspections if each.quiet is not None), default=(0, ())
     )
     if outputs and quiet > inspections[0].seconds:
-        yield QUIET.fill(file=inert(outputs[0]), duration=duration(quiet))
+        yield QUIET.fill(file=name_shown(outputs[0]), duration=duration(quiet))

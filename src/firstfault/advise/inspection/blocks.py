@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from firstfault.advise.inspection.words import inert, place_named
+from firstfault.advise.inspection.words import name_shown, place_named
 from firstfault.knowledge.stacks import KindName
 from firstfault.model.text import Text
 from firstfault.reason.inspection.views import View
@@ -137,11 +137,11 @@ def block_of(view: View, *, is_helper: bool = False) -> Block:
     process = view.process
     values = {
         "pid": process.pid or "PID",
-        "host": inert(view.record.inspection.host) or Text("its node", "其所在节点"),
+        "host": name_shown(view.record.inspection.host) or Text("its node", "其所在节点"),
         "place": place_named(view.place),
         "holder": process.holder,
-        "file": inert(process.file),
-        "wait": inert(process.kernel_wait) or "D",
+        "file": name_shown(process.file),
+        "wait": name_shown(process.kernel_wait) or "D",
     }
     return Block(*(text.fill(**values) for text in _block(view, is_helper)))
 

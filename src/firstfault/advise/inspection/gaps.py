@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from firstfault.advise.inspection.words import inert, ranks_of, who
+from firstfault.advise.inspection.words import name_shown, ranks_of, who
 from firstfault.advise.naming import sentence
 from firstfault.model.inspection import NO_LEAVE, NO_PY_SPY, NOT_PYTHON
 from firstfault.model.text import Text
@@ -53,5 +53,5 @@ def gaps_in(views: Sequence[View]) -> Iterator[tuple[Text, Text | None]]:
         if view.process.refusal and not view.process.ended:
             refused.setdefault(view.process.refusal, []).append(view)
     for reason, group in refused.items():
-        said, step = OBSTACLES.get(reason, (inert(reason).rstrip("."), None))
+        said, step = OBSTACLES.get(reason, (name_shown(reason).rstrip("."), None))
         yield NO_STACKS.fill(who=who(group), reason=said), step

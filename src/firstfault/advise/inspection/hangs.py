@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from firstfault.advise.fingerprints import fingerprint_of_place
 from firstfault.advise.inspection.blocks import LOADER, block_of
-from firstfault.advise.inspection.words import call_of, cite, inert, place_named, ranks_of, who
+from firstfault.advise.inspection.words import call_of, cite, name_shown, place_named, ranks_of, who
 from firstfault.advise.naming import sentence
 from firstfault.advise.progress import duration
 from firstfault.model.report import Cause, Frame, Lane, Moment
@@ -157,7 +157,9 @@ def _child(lead: View, blocker: View) -> Iterator[Text]:
     if blocker is not lead:
         process, doing = blocker.process, block_of(blocker, is_helper=True).doing
         wording = CHILD_AT if blocker.place else CHILD
-        yield wording.fill(pid=process.pid, name=inert(process.name), place=place_named(blocker.place), doing=doing)
+        yield wording.fill(
+            pid=process.pid, name=name_shown(process.name), place=place_named(blocker.place), doing=doing
+        )
 
 
 def _steps(still: Standstill, lead: View, blocker: View, whole: bool) -> Iterator[Text]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from firstfault.advise.inspection.words import cite, cite_source, inert, place_named, ranks_of, who
+from firstfault.advise.inspection.words import cite, cite_source, name_shown, place_named, ranks_of, who
 from firstfault.advise.naming import ranks_named, sentence
 from firstfault.advise.progress import duration
 from firstfault.knowledge.stacks import KindName
@@ -111,7 +111,9 @@ def concerns_of(views: Sequence[View]) -> Iterator[Concern]:
 def late_ranks_in(digests: Sequence[Digest]) -> Iterator[Concern]:
     if late := latecomer_in(digests):
         values = {"who": ranks_named([late.rank]), "delay": duration(late.seconds), "share": late.share}
-        line = f"Flight Recorder: group {inert(late.group)} issued {late.collectives} times {late.seconds:.3f} s late"
+        line = (
+            f"Flight Recorder: group {name_shown(late.group)} issued {late.collectives} times {late.seconds:.3f} s late"
+        )
         yield Concern(
             kind="slow-rank",
             title=sentence(COMES_LATE.fill(**values)),
@@ -142,7 +144,7 @@ def _slow_rank(laggards: list[slow.Laggard]) -> Concern:
     worst, views = laggards[0], [laggard.view for laggard in laggards]
     process, place = worst.view.process, place_named(worst.excess.place)
     line = WITHIN.fill(place=place, inner=place_named(worst.within)) if worst.within else place
-    values = {"who": who([worst.view]), "place": place, "host": inert(worst.view.record.inspection.host)}
+    values = {"who": who([worst.view]), "place": place, "host": name_shown(worst.view.record.inspection.host)}
     steps = [LOOK_AT_CORES.fill(share=process.starved, pid=process.pid, **values)] if worst.starved else []
     if worst.kinds & WAITS:
         steps.append(LOOK_AT_DEVICE)
@@ -162,8 +164,8 @@ def _slow_rank(laggards: list[slow.Laggard]) -> Concern:
 def _slow_device(found: slow.SlowDevice) -> Concern:
     device, record = found.device, found.record
     values = {
-        "device": inert(device.name),
-        "host": inert(record.inspection.host),
+        "device": name_shown(device.name),
+        "host": name_shown(record.inspection.host),
         "clock": device.clock,
         "usual": found.usual_clock,
     }

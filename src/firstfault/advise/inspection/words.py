@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from firstfault.advise.naming import LOCAL_RANK, ONE_PROCESS, PROCESSES, ranks_named
 from firstfault.advise.testimony import short_path
+from firstfault.advise.values import inert
 from firstfault.model.evidence import Evidence
 from firstfault.model.report import Frame
 from firstfault.model.text import Text, verbatim
@@ -35,14 +36,14 @@ def who(views: Sequence[View]) -> Text:
     )
 
 
-def inert(text: str) -> str:
-    return redact(text)[:LONGEST_NAME].replace("`", "'")
+def name_shown(text: str) -> str:
+    return inert(redact(text)[:LONGEST_NAME])
 
 
 def place_named(frame: Frame | None) -> Text:
     if not frame:
         return UNKNOWN_PLACE
-    return PLACE.fill(file=inert(short_path(frame.path)), line=frame.line, function=inert(frame.function))
+    return PLACE.fill(file=name_shown(short_path(frame.path)), line=frame.line, function=name_shown(frame.function))
 
 
 def call_of(view: View) -> Text:
@@ -50,7 +51,7 @@ def call_of(view: View) -> Text:
     if not view.spots or view.spots[0].frames[-1] == view.place:
         return place_named(view.place)
     inner = view.spots[0].frames[-1].function
-    name = "backward" if "backward" in view.kinds else inert(inner.rpartition(".")[2])
+    name = "backward" if "backward" in view.kinds else name_shown(inner.rpartition(".")[2])
     return CALL.fill(call=verbatim(name), place=place_named(view.place))
 
 
