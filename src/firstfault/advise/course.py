@@ -5,7 +5,6 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from firstfault.advise.concerns import concern_of
-from firstfault.advise.divergence import with_divergence
 from firstfault.advise.fingerprints import fingerprint_of_silence
 from firstfault.advise.leaks import leaks_of
 from firstfault.advise.naming import quote, who
@@ -50,6 +49,8 @@ def with_course(report: Report, analysis: Analysis) -> Report:
     worries = worries_of(job, cut_short=stopped or hung is not None)
     concerns = [*leaks_of(job), *(concern_of(worry, job) for worry in worries)]
     if cause and cause.category == "numeric" and (divergence := divergence_of(job)):
+        from firstfault.advise.divergence import with_divergence
+
         cause = with_divergence(cause, divergence, job)
         concerns = [concern for concern in concerns if concern.kind not in ("loss-spike", "skipped-steps")]
     elif cause and hung:
