@@ -112,9 +112,22 @@ def test_the_short_report_leaves_out_a_warning_about_counts_that_it_does_not_sho
     assert "lower bounds" in " ".join(render_text(report, "en", colour=False, verbose=True).split())
 
 
-def test_a_known_issue_leaves_room_for_one_step_after_its_fix(diagnosed):
+def test_what_to_try_after_a_known_issues_fix_needs_v(diagnosed):
     report = diagnosed("GPU 0: Tesla T4\n" + traceback("RuntimeError: cutlassF: no kernel found to launch!"))
     fix, fallback = report.cause.next_steps
     assert fix.startswith("Load the model in float16.") and fallback.startswith("If that does not help")
-    longer = replace(report, cause=replace(report.cause, next_steps=(fix, fallback, report.cause.title)))
-    assert "What to do (2 of 3)" in render_text(longer, "en", colour=False)
+    short, whole = (render_text(report, "en", colour=False, verbose=verbose) for verbose in (False, True))
+    assert "What to do (1 of 2)" in short and "does not help" not in short and "does not help" in whole
+
+
+def test_a_rule_may_mark_a_step_or_a_note_as_secondary(diagnosed):
+    limit = diagnosed("slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-03-01T09:00:00 DUE TO TIME LIMIT ***\n")
+    cache = diagnosed(
+        traceback(
+            "ValueError: To serve at least one request with the model's max seq len (4096), (8.00 GiB KV cache is"
+            " needed, which is larger than the available KV cache memory (2.00 GiB)."
+        )
+    )
+    for report, words in (limit, "--signal=USR1"), (cache, "One such request"):
+        assert words in render_text(report, "en", colour=False, verbose=True)
+        assert words not in render_text(report, "en", colour=False)

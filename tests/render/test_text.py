@@ -158,6 +158,6 @@ def test_a_bare_heading_is_no_further_evidence():
 
 def test_a_consequence_in_the_logs_own_words_is_shown_as_a_quotation():
     line = Evidence("a.log", 1, "[rank1]: the  solver gave up")
-    effects = follows("aftermath", verbatim("the solver gave up"), line), follows("victim", verbatim("It left"), line)
+    effects = follows("victim", verbatim("the solver gave up"), line), follows("victim", verbatim("It left"), line)
     text = render_text(structs.replace(kernel_fault(), consequences=effects), "zh", colour=False)
     assert "- “the solver gave up”\n  - It left\n" in text

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from firstfault.advise.evidence import codes_of, evidence_of, frame_of, related_to
 from firstfault.advise.fingerprints import fingerprint_of
 from firstfault.advise.naming import gist, quote, sentence, who
@@ -17,13 +19,14 @@ from firstfault.knowledge.situation import Situation
 from firstfault.knowledge.steps import counsel, prepare
 from firstfault.model.digest import Event
 from firstfault.model.report import Cause, Code, Frame
-from firstfault.model.text import Text
+from firstfault.model.text import Text, secondary
 from firstfault.privacy.secrets import redact
 from firstfault.reason.analysis import Analysis, Fault
 from firstfault.reason.incidents import Incident, Insight
 
 SHOWN_STEPS = 3
 SAME_WORDS = 0.8
+SHORTEST_CODE = 5  # a shorter one may be in a pattern by chance
 
 RAISED = Text("{who} raised {message}", "{who} 抛出 {message}")
 REPORTED = Text("{who} reported: {message}", "{who} 报错：{message}")
@@ -80,7 +83,7 @@ def cause_of(fault: Fault, analysis: Analysis, knowledge: Knowledge) -> Cause:
         notes=(*remedy.notes, *notes_on(fault, analysis, related)),
         hypotheses=remedy.hypotheses,
         next_steps=steps,
-        codes=tuple(code for code in codes_of(incident, related) if not _repeats(code, title, rule)),
+        codes=tuple(_beside(rule, code) for code in codes_of(incident, related) if not _repeats(code, title, rule)),
         frame=frame,
         time=time.iso() if time else None,
         fingerprint=fingerprint_of(fault, frame, _captures(incident, related, fault, analysis), analysis.job),
@@ -180,6 +183,12 @@ def _repeats(code: Code, title: Text, rule: Rule | None) -> bool:
         return True
     words = set((code.meaning or "").rstrip(".").split())
     return len(words & set(title.split())) > SAME_WORDS * len(words)
+
+
+def _beside(rule: Rule | None, code: Code) -> Code:
+    """A rule that looks for a code explains it."""
+    known = rule and len(code.code) >= SHORTEST_CODE and code.code in " ".join(rule.patterns)
+    return replace(code, meaning=secondary(code.meaning)) if known and code.meaning else code
 
 
 def _clause(title: Text) -> Text:

@@ -13,7 +13,6 @@ from firstfault.advise.effects import consequences_of, effects_of
 from firstfault.advise.facts import with_facts
 from firstfault.advise.timeline import timeline_of
 from firstfault.advise.values import inert
-from firstfault.advise.why import candidates_of
 from firstfault.job.endings import seconds_of
 from firstfault.job.facts import Papers
 from firstfault.job.job import job_of
@@ -101,6 +100,10 @@ def conclude(
         report = with_inspections(report, digests, launches, chosen)
     if report.cause and (supplier := possible_supplier(analyses, chosen)) is not None:
         report = replace(report, cause=_doubted(report.cause, EARLIER_FAILURE.fill(number=supplier + 1)))
+    if why:
+        from firstfault.advise.why import candidates_of
+
+        report = replace(report, candidates=candidates_of(analyses[chosen], knowledge))
     later = sum(index > chosen for index in analyses) if launch is None else 0
     return replace(
         report,
@@ -110,7 +113,6 @@ def conclude(
             _launch(index, analyses[index], index == chosen, knowledge) for index in analyses if len(analyses) > 1
         ),
         warnings=(*report.warnings, *([ABRIDGED] if any(digest.abridged for digest in digests) else [])),
-        candidates=candidates_of(analyses[chosen], knowledge) if why else None,
     )
 
 
@@ -177,8 +179,12 @@ def _versions(analysis: Analysis) -> Iterator[tuple[str, str]]:
 
 
 def _notes(analysis: Analysis, knowledge: Knowledge) -> Iterator[Text]:
-    facts = [sign for part in analysis.parts for sign in part.marked("fact")]
-    for sign in facts[-MOST_FACTS:]:
+    latest = {
+        (part, sign.marker, sign.values.get("fact") or sign.line): sign
+        for part in analysis.parts
+        for sign in part.marked("fact")
+    }
+    for sign in list(latest.values())[-MOST_FACTS:]:
         values = {name: redact(value) for name, value in sign.values.items()}
         title = knowledge.markers[sign.marker].title
         yield expand(title, values) if title else verbatim(inert(values.get("fact", "")))

@@ -45,9 +45,14 @@ def codes_of(chosen: Incident, related: list[tuple[Incident, Event]]) -> tuple[C
         if incident is chosen or incident.role == "cause" or not (incident.rule and incident.rule.fatal == "certain")
     ]
     lines = sorted(events, key=lambda event: (event is not chosen.event, not event.exception))
-    codes = decode(event.text for event in lines)
+    codes = decode(event.text for event in lines if not _lists_signals(event))
     raised = " ".join(event.message for event in chosen.part.events[-NEARBY:] if event.exception)
     return (*codes[:1], *sorted(codes[1:], key=lambda code: not (code.meaning and code.code in raised)))
+
+
+def _lists_signals(event: Event) -> bool:
+    """A process dies of one signal, so a line that names several is guessing."""
+    return event.text.count("SIG") > 1 and sum(code.family == "signal" for code in decode([event.text])) > 1
 
 
 def evidence_of(chosen: Incident, related: list[tuple[Incident, Event]]) -> tuple[Evidence, ...]:

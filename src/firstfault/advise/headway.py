@@ -50,7 +50,8 @@ class Headway:
 
     @property
     def time_lost(self) -> Text | None:
-        return _duration(self._course.seconds_since_checkpoint)
+        lost = self._course.seconds_since_checkpoint
+        return _duration(lost) if lost and lost >= WORTH_SAYING else None
 
     @property
     def ran_for(self) -> Text | None:

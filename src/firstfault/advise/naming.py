@@ -58,7 +58,7 @@ def spans(numbers: Sequence[int]) -> list[str]:
 def sentence(text: Text) -> Text:
     word = text.partition(" ")[0]
     identifier = "_" in word or not word.islower()
-    return Text(text if identifier else text[:1].upper() + text[1:], close_gaps(text.zh))
+    return type(text)(text if identifier else text[:1].upper() + text[1:], close_gaps(text.zh))
 
 
 def quote(part: Part, event: Event) -> Evidence:

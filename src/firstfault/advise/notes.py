@@ -8,7 +8,7 @@ from firstfault.advise.hangs import reason_for
 from firstfault.advise.naming import sentence, who
 from firstfault.advise.nodes import spread_over_nodes
 from firstfault.model.digest import Event
-from firstfault.model.text import Text
+from firstfault.model.text import Text, secondary
 from firstfault.reason.analysis import Analysis, Fault
 from firstfault.reason.culprits import failed_by_verdict
 from firstfault.reason.incidents import Incident
@@ -59,7 +59,7 @@ def notes_on(fault: Fault, analysis: Analysis, related: list[tuple[Incident, Eve
         *_spread(fault, analysis),
         *spread_over_nodes(fault, analysis),
         *_blame(fault, analysis),
-        *_stopped_later(fault, analysis, related),
+        *map(secondary, _stopped_later(fault, analysis, related)),
     )
     return tuple(map(sentence, notes))
 
@@ -96,7 +96,8 @@ def _blame(fault: Fault, analysis: Analysis) -> Iterator[Text]:
         return
     own_error = fault.incident.role == "cause" and fault.incident.scope == "process" and not fault.incident.is_rank
     if fault.culprits.inferred and own_error and len(roster.ranks_of(roster.actors)) > len(ranks):
-        yield INFERRED.fill(who=who(actors, roster))
+        inferred = INFERRED.fill(who=who(actors, roster))
+        yield secondary(inferred) if len(ranks) > 1 else inferred  # a lone culprit's node may be drained for it
     victims = {incident.actor for incident in analysis.live if incident.role == "victim"}
     verdicts = failed_by_verdict(analysis.live)
     # Each node's launcher has its own verdict; the one that misleads is on the culprit's node.

@@ -9,7 +9,7 @@ from firstfault.knowledge.schema import Advice, Rule
 from firstfault.knowledge.situation import Situation
 from firstfault.knowledge.steps import Counsel, Sighting, counsel, general_counsel, known_issues, listed, worded
 from firstfault.model.report import KnownIssue
-from firstfault.model.text import Text
+from firstfault.model.text import Text, secondary
 
 MOST_ISSUES = 2
 BEFORE_GENERAL = 2  # steps; a report shows three, and general advice is about this very job
@@ -40,7 +40,7 @@ def remedy_for(source: Rule | Advice | None, situation: Situation) -> Remedy:
     guesses = [IF_KNOWN.fill(step=step) for sighting in unsure[:1] for step in fix_of(sighting)[:1]]
     fixes = [step for sighting in sure for step in fix_of(sighting)]
     if fixes:  # which answer the rule's guesses, so only its best step stays
-        steps = [*fixes, *(FAILING_THAT.fill(step=step) for step in own.steps[:1])]
+        steps = [*fixes, *(secondary(FAILING_THAT.fill(step=step)) for step in own.steps[:1])]
     else:
         steps = [*own.steps[:1], *guesses, *own.steps[1:]]
     steps[BEFORE_GENERAL:BEFORE_GENERAL] = general.steps

@@ -48,6 +48,7 @@ class Step(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     unless: str = ""
     first: bool = False  # counts as proven
     otherwise: bool = False  # is left out once a step above it is proven
+    secondary: bool = False  # is left out of the short report
     shown: Sample | None = None
     hidden: Sample | None = None
 

@@ -11,7 +11,7 @@ from firstfault.knowledge.prose import expand
 from firstfault.knowledge.pruning import is_foreign, still_to_do
 from firstfault.knowledge.schema import Advice, Issue, Prose, Rule, Step, Steps
 from firstfault.knowledge.situation import Situation
-from firstfault.model.text import Text
+from firstfault.model.text import Text, secondary
 
 
 class Counsel(NamedTuple):
@@ -90,14 +90,18 @@ def listed(steps: Steps) -> Iterator[Step]:
 
 
 def worded(steps: Iterable[Step], situation: Situation) -> list[Text]:
-    texts = (still_to_do(expand(Prose(step.en, step.zh), situation), step.en, situation) for step in steps)
-    return [text for text in texts if text and not is_foreign(text, situation)]
+    texts = ((step, still_to_do(expand(Prose(step.en, step.zh), situation), step.en, situation)) for step in steps)
+    return [_ranked(text, step) for step, text in texts if text and not is_foreign(text, situation)]
+
+
+def _ranked(text: Text, step: Step) -> Text:
+    return secondary(text) if step.secondary else text
 
 
 def _gather(source: Rule | Advice, situation: Situation, into: Counsel, seen: list[str], *, singled_out: bool) -> None:
     seen.append(source.id)
     notes = (note for note in source.note if verdict_on(note, situation) is not False)
-    into.notes.extend(filter(None, (expand(Prose(note.en, note.zh), situation) for note in notes)))
+    into.notes.extend(filter(None, (_ranked(expand(Prose(note.en, note.zh), situation), note) for note in notes)))
     before = len(into.proven)
     for step in (*source.step, *(listed(source.steps) if isinstance(source, Rule) else ())):
         if (step.otherwise and len(into.proven) > before) or (verdict := verdict_on(step, situation)) is False:

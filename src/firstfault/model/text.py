@@ -24,7 +24,7 @@ class Text(str):
         return text
 
     def __reduce__(self) -> tuple[type[Text], tuple[str, str]]:
-        return Text, (self.say("en"), self.zh)
+        return type(self), (self.say("en"), self.zh)
 
     def say(self, language: Language) -> str:
         return self.zh if language == "zh" else str.__str__(self)
@@ -37,6 +37,14 @@ class Text(str):
     def join_texts(self, parts: Iterable[Text]) -> Text:
         listed = list(parts)
         return Text(self.join(listed), self.zh.join(part.zh for part in listed))
+
+
+class Secondary(Text):
+    """A remark or step that is true, but that the short report can do without."""
+
+
+def secondary(text: Text) -> Text:
+    return Secondary(text, text.zh)
 
 
 def verbatim(value: object) -> Text:

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from firstfault.model.report import Consequence, Process
 from firstfault.model.text import Text, verbatim
-from firstfault.render.wording import COMMA, labelled, with_aside
+from firstfault.render.wording import COMMA, SEMICOLON, labelled, with_aside
 
 RANK = Text("rank {which}", "rank {which}"), Text("ranks {which}", "rank {which}")
 LOCAL_RANK = Text("local rank {which}", "local rank {which}"), Text("local ranks {which}", "local rank {which}")
@@ -20,6 +22,7 @@ PROCESSES = Text("{count} processes", "{count} 个进程")
 SOME = Text("{count} of them", "其中 {count} 个")
 TIMES = Text("{count} times", "{count} 次")
 MOST_PIDS = 2
+FEW_HOSTS = 3
 _PLACES = {"host": HOST, "device": DEVICE, "pid": PID}
 
 
@@ -40,7 +43,7 @@ def name_ranks(ranks: Sequence[int], limit: int = 6) -> Text:
 
 
 def name_hosts(hosts: Sequence[str]) -> Text:
-    return _named(HOST, _some(hosts, 3, len(hosts)), len(hosts))
+    return _named(HOST, _some(hosts, FEW_HOSTS, len(hosts)), len(hosts))
 
 
 def locate(processes: Sequence[Process], ranks: Sequence[int] = ()) -> Text:
@@ -67,6 +70,17 @@ def locate(processes: Sequence[Process], ranks: Sequence[int] = ()) -> Text:
     return with_aside(said, labelled(_ranks_of(some) or SOME.fill(count=len(some)), rest))
 
 
+def locate_briefly(processes: Sequence[Process], ranks: Sequence[int], width: int) -> Text:
+    """Where several ranks take more than `width`, their pids go, and then all hosts but the first."""
+    said = locate(processes, ranks)
+    if len(ranks) > 1 and len(said) > width:
+        said = locate([replace(process, pid=None) for process in processes], ranks)
+    if len(said) > width and len(hosts := _known("host", processes)) > FEW_HOSTS:
+        listed, first = _some(hosts, FEW_HOSTS, len(hosts)), _some(hosts, 1, len(hosts))
+        said = Text(said.replace(listed, first), said.zh.replace(listed.zh, first.zh))
+    return said
+
+
 def _known(field: str, processes: Sequence[Process]) -> list[Any]:
     return sorted({getattr(process, field) for process in processes} - {None})
 
@@ -82,7 +96,7 @@ def _values(field: str, processes: Sequence[Process]) -> Text | None:
     values = _known(field, processes)
     if not values or (field == "pid" and len(values) > MOST_PIDS):
         return None
-    listed = ranges(values) if field == "device" else _some(list(map(str, values)), 3, len(values))
+    listed = ranges(values) if field == "device" else _some(list(map(str, values)), FEW_HOSTS, len(values))
     return _named(_PLACES[field], listed, len(values))
 
 
@@ -101,7 +115,7 @@ def how_widely(consequence: Consequence) -> Text:
     """Who printed a consequence and, if more than once each, how often. May be empty."""
     repeated = consequence.count > max(consequence.process_count, 1)
     parts = [who_printed(consequence), TIMES.fill(count=f"{consequence.count:,}") if repeated else None]
-    return Text("; ", "；").join_texts(filter(None, parts))
+    return SEMICOLON.join_texts(filter(None, parts))
 
 
 def _some(items: Sequence[str], limit: int, count: int) -> Text:

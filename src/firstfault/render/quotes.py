@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from firstfault.model.evidence import Evidence
@@ -13,7 +14,7 @@ from firstfault.render.escape import printable
 _HEADER = re.compile(
     r"""(?:
         [\s:|-]+
-      | \d{1,3}%\|[^|]{0,120}\|\ *\d+/\d+\ (?=\[)  # a bar that the message was printed after
+      | \d{1,3}%\|[^|]{0,400}\|\ *\d+/\d+\ (?=\[)  # a bar that the message was printed after
       | ^\d{1,6}:(?=\s)                                  # srun's label
       | \[(?!Errno)(?:[^][]|\[[^][]*\]){0,160}\]        # [rank3], [2025-01-02 03:04:05], [file.cc:12]
       | [\w-]*\([^()]{0,80}\d[^()]{0,80}\)(?::(?=\S))?(?=[\s:\d(\[])  # (Worker pid=7), RUNTIME(12,python)
@@ -30,6 +31,10 @@ _TRAILER = re.compile(r"(?:\[[A-Z]+:[^][]{0,80}\]){2,5}$")  # [FUNC:run][FILE:a.
 _SHORTEST_MESSAGE = 12
 _SENTENCE_END = re.compile(r"(?<=\.) +(?=[A-Z])")
 _PARTICULAR = re.compile(r"""\d|["`]|\B'|: """)  # a figure, a name or a reason, unlike a library's stock advice
+_DATA = r"""(?:(?:"[^"]{0,200}"|'[^']{0,200}')[][{},:. \d]{1,16}){12,}"""  # a list of arguments, or a table as JSON
+_LONG_ID = r"\b([\da-f]{8})[\da-f]{24,}\b"
+_GUESSES = r"\b(?:reasons|causes)\b[^.:]{0,20}[.:] (?=\(?1\) )"  # then `1) this, or 2) that`
+DATA_SHOWN = 120  # characters
 LONG_MESSAGE = 300  # characters
 FIRST_LINE_ROWS, FURTHER_ROWS, LAST_ROWS = 9, 5, 2  # of the first fault's message
 
@@ -92,12 +97,42 @@ def shorten(line: str, width: int, rows: int) -> list[str]:
 
 
 def telling_lines(evidence: Evidence) -> list[str]:
-    """A message with its further lines. A long one loses its closing generalities, and never a figure or a name."""
+    """A message with its further lines. A long one loses its closing generalities and the bulk of its data."""
     message = message_of(evidence.text)
-    sentences = _SENTENCE_END.split(message) if len(message) > LONG_MESSAGE else [message]
+    sentences = (
+        _SENTENCE_END.split(_without_bulk(_without_guesses(message))) if len(message) > LONG_MESSAGE else [message]
+    )
     kept = max((count for count, each in enumerate(sentences, 1) if _PARTICULAR.search(each)), default=len(sentences))
-    further = (printable(line).rstrip() for line in further_lines(evidence) if any(map(str.isalnum, line)))
-    return [" ".join([*sentences[:kept], ELLIPSIS]) if sentences[kept:] else message, *further]
+    first = " ".join([*sentences[:kept], ELLIPSIS] if sentences[kept:] else sentences)
+    return [first, *(printable(line).rstrip() for line in _before_advice(evidence) if _says_something(line))]
+
+
+def _without_guesses(message: str) -> str:
+    """Of a numbered list of what may be wrong, and what follows it, only sentences with a figure of their own stay."""
+    if not (opening := re.search(_GUESSES, message)):
+        return message
+    sentences = _SENTENCE_END.split(message[opening.end() :])
+    figures = (each for each in sentences if re.search(r"\d", each) and not re.search(r"\b\d\) ", each))
+    return " ".join([message[: opening.end()] + ELLIPSIS, *figures])
+
+
+def _without_bulk(message: str) -> str:
+    def start_of(data: re.Match[str]) -> str:
+        closing = data[0][len(data[0].rstrip("]},. ")) :]
+        return clip(data[0].removesuffix(closing), DATA_SHOWN) + closing
+
+    return re.sub(_LONG_ID, rf"\1{ELLIPSIS}", re.sub(_DATA, start_of, message))
+
+
+def _before_advice(evidence: Evidence) -> tuple[str, ...]:
+    """The further lines, up to a numbered list under a heading of its own: what a library tells everyone to try."""
+    lines = further_lines(evidence)
+    pairs = enumerate(pairwise(map(str.strip, lines)))
+    return lines[: next((at for at, (above, line) in pairs if above.endswith(":") and line.startswith("1. ")), None)]
+
+
+def _says_something(line: str) -> bool:
+    return any(map(str.isalnum, line)) and not line.rstrip().endswith(": <N/A>")
 
 
 def telling_rows(evidence: Evidence, width: int) -> list[str]:

@@ -37,6 +37,7 @@ LIKELY = Text("Likely, but not proven", "推测（日志未能证实）")
 STEPS = Text("What to do", "处理建议")
 OTHER_CAUSES = Text("Also failed, separately", "另有独立故障")
 CONSEQUENCES = Text("Only consequences, not the cause", "以下只是连带报错，并非根因")
+CONSEQUENCE = Text("Only a consequence", "连带报错，并非根因")
 HARMLESS = Text("Messages that did not stop the job", "以下报错未导致作业失败")
 NOTES = Text("Notes", "备注")
 WARNINGS = Text("Warnings", "警告")
@@ -63,6 +64,7 @@ BACKWARDS = Text(
 SOME_OF = Text("{shown} of {count}", "共 {count} 条，列出 {shown} 条")
 MORE = Text("and {count} more", "另有 {count} 项")
 COMMA = Text(", ", "，")
+SEMICOLON = Text("; ", "；")
 COLON = Text(": ", "：")
 
 CATEGORIES: dict[Category, Text] = {
@@ -144,13 +146,18 @@ def incomplete(report: Report) -> Text | None:
     return INCOMPLETE.fill(count=count) if count and report.cause else None
 
 
-def progress(report: Report, longest_path: int = 400) -> Text | None:
-    if not (report.progress and (summary := report.progress.summary)):
+def progress(report: Report) -> Text | None:
+    if not (report.progress and report.progress.summary):
         return None
-    if not (path := report.progress.last_checkpoint and report.progress.last_checkpoint.path):
-        return summary
-    short = path_within(path, longest_path)
-    return Text(summary.replace(path, short), summary.zh.replace(path, short))
+    saved = report.progress.last_checkpoint
+    return with_path_cut(report.progress.summary, saved.path if saved else None)
+
+
+def with_path_cut(text: Text, path: str | None, longest: int = 400) -> Text:
+    if not path:
+        return text
+    short = path_within(path, longest)
+    return Text(text.replace(path, short), text.zh.replace(path, short))
 
 
 def phase_worth_saying(report: Report) -> Phase | None:
@@ -174,10 +181,16 @@ def labelled(label: str, value: str) -> Text:
     return Text("{label}: {value}", "{label}：{value}").fill(label=label, value=value)
 
 
-def effect(consequence: Consequence, width: int = 400) -> Text:
-    """Its title, within `width`. One that no rule words is the log's own line, and is marked as a quotation."""
+def is_quotation(consequence: Consequence) -> bool:
+    """One that no rule words has the log's own line for a title."""
     title = consequence.title
-    if title != title.zh or title[:20] not in " ".join(consequence.evidence.text.split()):
+    return title == title.zh and title[:20] in " ".join(consequence.evidence.text.split())
+
+
+def effect(consequence: Consequence, width: int = 400) -> Text:
+    """Its title, within `width`."""
+    title = consequence.title
+    if not is_quotation(consequence):
         return Text(clip(printable(title), width), clip(printable(title.zh), width))
     return _QUOTED.fill(text=clip(printable(title), width - len('""')))
 

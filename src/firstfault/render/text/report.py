@@ -9,14 +9,15 @@ from msgspec.structs import replace
 
 from firstfault.model.course import Concern
 from firstfault.model.evidence import Evidence
-from firstfault.model.report import ABRIDGED, Cause, KnownIssue, Report
+from firstfault.model.report import ABRIDGED, Cause, Consequence, KnownIssue, Report
 from firstfault.model.text import Language, Text, verbatim
 from firstfault.render import wording as words
 from firstfault.render.cells import cell_width, clip
 from firstfault.render.escape import printable
-from firstfault.render.processes import how_widely, locate, who_printed
-from firstfault.render.quotes import message_of, path_within, place
+from firstfault.render.processes import how_widely, locate, locate_briefly, who_printed
+from firstfault.render.quotes import path_within, place
 from firstfault.render.terminal import INDENT, Terminal
+from firstfault.render.text import brief
 from firstfault.render.text.quoting import BAR, quote
 
 SEE_MORE = Text("{read}. Add -v for everything.", "{read}。加 -v 查看全部细节。")
@@ -24,8 +25,6 @@ GUTTER = INDENT + BAR
 SCREEN = 42  # lines
 LONGEST_CHECKPOINT = 44  # columns of its path
 LABEL_COLUMN = 12
-FEWEST_CONSEQUENCES = 2
-STEPS_IF_KNOWN = 2  # a known issue's fix, and what to try after it
 
 
 class Room(NamedTuple):
@@ -101,11 +100,11 @@ class _Writer:
 
     def verdict(self) -> None:
         report, out = self.report, self.out
-        progress = words.progress(report) if self.verbose else words.progress(report, LONGEST_CHECKPOINT)
-        rows = [
-            words.when_row(report.cause.time if report.cause else None, words.phase_worth_saying(report)),
-            (words.PROGRESS, progress or verbatim("")),
-        ]
+        time = report.cause.time if report.cause else None
+        phase, progress = words.phase_worth_saying(report), self.progress()
+        if phase and progress and not time and not self.verbose:  # the phase needs no row of its own
+            progress, phase = words.SEMICOLON.join_texts([progress, words.when(None, phase)]), None
+        rows = [words.when_row(time, phase), (words.PROGRESS, progress)]
         if not report.cause:
             out.paragraph(report.summary, "", fg="green" if words.is_all_well(report) else "yellow", bold=True)
             out.fields(rows)
@@ -114,6 +113,16 @@ class _Writer:
             rows.append((words.ALSO, self.in_one_line(concerns)))
         self.headline(words.FAILED, report.cause, rows, words.incomplete(report))
 
+    def progress(self) -> Text:
+        """A checkpoint's path is cut, and all the more where a step gives it whole."""
+        progress = self.report.progress
+        if self.verbose or not (progress and progress.summary):
+            return words.progress(self.report) or verbatim("")
+        steps = self.to_show(words.next_steps(self.report), self.room.steps)
+        path = progress.last_checkpoint.path if progress.last_checkpoint else None
+        longest = 0 if path and any(path in step for step in steps) else LONGEST_CHECKPOINT
+        return words.with_path_cut(brief.without_paths_in(steps, progress.summary), path, longest)
+
     def headline(
         self, status: Text, cause: Cause, rows: Sequence[tuple[Text, Text]], doubt: Text | None = None
     ) -> None:
@@ -121,7 +130,9 @@ class _Writer:
         out.paragraph(cause.title, out.say(status) + out.say(words.COLON), {"fg": "red", "bold": True}, bold=True)
         if doubt:
             out.paragraph(doubt, fg="yellow", bold=True)
-        out.fields([(words.KIND, words.kind(cause)), (words.WHERE, locate(cause.processes, cause.ranks)), *rows])
+        who = cause.processes, cause.ranks
+        where = locate(*who) if self.verbose else locate_briefly(*who, out.width - LABEL_COLUMN)
+        out.fields([(words.KIND, words.kind(cause)), (words.WHERE, where), *rows])
 
     def in_one_line(self, concerns: Sequence[Concern]) -> Text:
         more = words.MORE.fill(count=len(concerns) - 1) if concerns[1:] else verbatim("")
@@ -132,7 +143,7 @@ class _Writer:
         out = self.out
         if cause.evidence or cause.frame or cause.codes:
             out.heading(words.EVIDENCE)
-        quoted = cause.evidence if self.verbose else _without_repeats(cause.evidence)
+        quoted = cause.evidence if self.verbose else brief.without_repeats(cause.evidence)
         for index, evidence in enumerate(quoted[: self.room.quotes]):
             quote(out, evidence, whole=self.verbose, main=index == 0)
         if frame := cause.frame:
@@ -141,7 +152,8 @@ class _Writer:
             out.paragraph(words.frame(replace(frame, path=path)), dim=True)
             if frame.code:
                 out.line(clip(printable(frame.code.strip()), out.width - len(GUTTER)), GUTTER)
-        meanings = [(code, words.decoded(code) if self.verbose else code.meaning) for code in cause.codes]
+        codes = cause.codes if self.verbose else brief.own_codes(cause, self.report.consequences)
+        meanings = [(code, words.decoded(code) if self.verbose else code.meaning) for code in codes]
         for code, meaning in [(code, meaning) for code, meaning in meanings if meaning][: self.room.codes]:
             out.paragraph(meaning, f"{INDENT}{out.say(words.code_label(code))} = ")
 
@@ -154,18 +166,22 @@ class _Writer:
         if cause.explanation and (self.verbose or not known):
             self.out.heading(words.WHY)
             self.out.paragraph(cause.explanation)
+        guesses = cause.hypotheses
         if cause.explanation and not (self.verbose or known):
-            self.out.bullets(cause.notes[: self.room.remarks])
+            self.out.bullets(self.to_show(cause.notes, self.room.remarks))
+            if all(any(issue.url in guess for issue in cause.known_issues) for guess in guesses):  # these say "may"
+                self.out.bullets(guesses, "?", fg="yellow")
+                guesses = ()
         else:
             self.remarks(words.PROVEN, cause.notes)
-        self.remarks(words.LIKELY, cause.hypotheses, "?", fg="yellow")
+        self.remarks(words.LIKELY, guesses, "?", fg="yellow")
 
     def steps(self, steps: Sequence[Text], issues: Sequence[KnownIssue]) -> None:
         out = self.out
-        room = STEPS_IF_KNOWN if self.room.steps and any(issue.confirmed for issue in issues) else self.room.steps
-        if steps:
-            self.heading(words.STEPS, steps, room)
-            out.numbered(steps[:room])
+        if shown := self.to_show(steps, self.room.steps):
+            self.heading(words.STEPS, steps, len(shown))
+            once = [brief.without_paths_in(shown[:index], step) for index, step in enumerate(shown)]
+            out.numbered(shown if self.verbose else once)
         for issue in issues:
             if issue.url not in str(out):  # the remark that tells of it was left out
                 out.paragraph(words.labelled(words.KNOWN_ISSUE[issue.confirmed], issue.url))
@@ -202,12 +218,14 @@ class _Writer:
     def consequences(self) -> None:
         report, out = self.report, self.out
         listed = [each for each in report.consequences if self.verbose or each.role != "noise" or not report.cause]
-        room = self.room.consequences
-        if room and report.cause:  # what else fails is worth a line each; a launcher's account of it is not
-            room = min(room, max(FEWEST_CONSEQUENCES, sum(each.role == "victim" for each in listed)))
-        if listed:
-            self.heading(words.CONSEQUENCES if report.cause else words.HARMLESS, listed, room)
-        for each in listed[:room]:
+        shown = listed
+        if report.cause and not self.verbose:
+            shown = brief.telling_consequences(report.cause, listed)
+            if len(shown) == 1 and self.lone_consequence(shown[0], len(listed) - 1):
+                return
+        if shown := shown[: self.room.consequences]:
+            self.heading(words.CONSEQUENCES if report.cause else words.HARMLESS, listed, len(shown))
+        for each in shown:
             if self.verbose:
                 out.bullets([words.with_aside(words.effect(each), how_widely(each))])
                 self.quotes([each.evidence], INDENT * 2)
@@ -217,17 +235,25 @@ class _Writer:
                 title = words.effect(each, max(out.width - taken, out.width // 2))
                 out.bullets([words.with_aside(title, who)])
 
+    def lone_consequence(self, consequence: Consequence, others: int) -> bool:
+        """Writes it on its heading's line, if it fits there or is a quotation, which may be cut."""
+        out, more = self.out, words.MORE.fill(count=others) if others else None
+        aside = words.SEMICOLON.join_texts(filter(None, [who_printed(consequence), more]))
+        lead = out.say(words.CONSEQUENCE) + out.say(words.COLON)
+        room = out.width - cell_width(out.say(words.with_aside(verbatim(lead), aside)))
+        needed = out.width // 2 if words.is_quotation(consequence) else cell_width(out.say(consequence.title))
+        if needed <= room:
+            out.blank()
+            out.paragraph(words.with_aside(words.effect(consequence, room), aside), lead, {"bold": True})
+        return needed <= room
+
     def remarks(self, heading: Text, texts: Sequence[Text], mark: str = "-", **look: str) -> None:
-        if texts:
-            self.heading(heading, texts, self.room.remarks, **look)
-            self.out.bullets(texts[: self.room.remarks], mark, **look)
+        if shown := self.to_show(texts, self.room.remarks):
+            self.heading(heading, texts, len(shown), **look)
+            self.out.bullets(shown, mark, **look)
+
+    def to_show(self, texts: Sequence[Text], room: int | None) -> Sequence[Text]:
+        return texts if self.verbose else brief.foremost(texts)[:room]
 
     def heading(self, text: Text, items: Sequence[object], shown: int | None, **look: str) -> None:
         self.out.heading(words.counted(text, shown, len(items)), **look)
-
-
-def _without_repeats(evidence: Sequence[Evidence]) -> list[Evidence]:
-    """Leaves out lines that only pass on the first one's message, or only head one, as `MemoryError:` does."""
-    gist = message_of(evidence[0].text)[:60] if evidence else ""
-    telling = (each for each in evidence[1:] if not each.text.strip().removesuffix(":").isidentifier())
-    return [*evidence[:1], *(each for each in telling if gist not in printable(each.text))]
