@@ -21,6 +21,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from rank_logs import RANK_LOGS
 from shapes import SHAPES, SIZE
 from workloads import WORKLOADS, Expected
 
@@ -89,7 +90,7 @@ def run(name, write, place, scale, repeat, cores):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS | SHAPES))
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS | SHAPES | RANK_LOGS))
     parser.add_argument("--scale", type=float, default=1, help="size, as a share of the full workload")
     parser.add_argument(
         "--place", choices=PLACES, default="end", help="where the cause lies, in a workload that can move it"
@@ -99,7 +100,10 @@ def main():
     parser.add_argument("--generator", metavar="SCRIPT", help="take the workloads from this script")
     options = parser.parse_args()
     writers = (
-        WORKLOADS | SHAPES | {name: partial(stretched, name) for name in options.workloads if Path(name).is_file()}
+        WORKLOADS
+        | SHAPES
+        | RANK_LOGS
+        | {name: partial(stretched, name) for name in options.workloads if Path(name).is_file()}
     )
     if options.generator:
         writers = {name: partial(generated, options.generator, name) for name in options.workloads}

@@ -2,6 +2,7 @@ import io
 import json
 import random
 import tempfile
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,7 @@ from sources.delivered import JOB, PREFIXES, RECORDS, assert_found, cited, iso, 
 from sources.packing import zip_of
 
 import firstfault
-from firstfault.pipeline import reading
+from firstfault.pipeline.briefs import with_briefs
 from firstfault.pipeline.tasks import Workbench
 from firstfault.sources import limits, reasons
 from firstfault.sources.exports.forms import export_form
@@ -118,10 +119,19 @@ def test_midnight_does_not_turn_a_log_round(diagnosed, way):
 
 def test_of_many_small_logs_the_first_and_last_of_each_kind_are_detailed():
     names = [f"{kind}{number}.log" for kind in ("rank", "plog") for number in range(500)]
-    sources = reading._with_briefs([Source(name, name) for name in names] + [Source("rank500.log", "", size=2**21)])
+    sources = with_briefs([Source(name, name) for name in names] + [Source("rank500.log", "", size=2**21)])
     numbers = (*range(8), *range(496, 500))
     expected = {f"{kind}{number}.log" for kind in ("rank", "plog") for number in numbers} | {"rank500.log"}
     assert {source.name for source in sources if not source.brief} == expected
+
+
+def test_hosts_names_make_no_kinds_of_their_own():
+    hosts = ["".join(letters) for letters in permutations("kqxwz")]
+    names = sorted(f"pod-{host}/{stream}_{rank}.log" for rank, host in enumerate(hosts[::-1]) for stream in ("a", "b"))
+    sources = with_briefs([Source(name, name, size=9 if name.endswith("a_50.log") else 1) for name in names])
+    expected = {f"{stream}_{rank}.log" for stream in "ab" for rank in (*range(8), *range(116, 120))}
+    detailed = {source.name.partition("/")[2] for source in sources if not source.brief}
+    assert detailed == expected | {"a_50.log"}
 
 
 def test_a_time_that_is_left_does_not_turn_a_log_round(diagnosed):

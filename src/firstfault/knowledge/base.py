@@ -13,7 +13,7 @@ from firstfault.knowledge.cache import cached_catalogue
 from firstfault.knowledge.catalogue import Catalogue
 from firstfault.knowledge.files import rule_files
 from firstfault.knowledge.masks import Masks
-from firstfault.knowledge.patterns import Searcher, any_found
+from firstfault.knowledge.patterns import Searcher, any_found, hangs_on_digits
 from firstfault.knowledge.schema import Marker, Rule
 
 # Where several rules match one line, the one that says most decides.
@@ -29,6 +29,7 @@ class Match(NamedTuple):
     values: dict[str, str]
     length: int
     from_end: int  # where it starts, counted back from the end of the line
+    captures: list[tuple[str, int, int]]  # where its values stand, likewise, in bytes
 
 
 class Knowledge:
@@ -49,15 +50,13 @@ class Knowledge:
         `frames` is the traceback that it ends. `line` is the message with its prefixes, which are tried last.
         """
         whole = (line or message).encode(errors="replace")
-        literals: list[int] = []
-        self._line_database.scan(whole, lambda literal, *_: literals.append(literal))
-        if not literals:
+        if not (literals := self._literals_in(whole)):
             return []
         # A message that was mended, or renamed, is no longer the end of its line.
         bare = message.encode(errors="replace")
         searcher = Searcher(bare, whole if whole.endswith(bare) else bare)
         found: dict[int, Match] = {}
-        for index, entry, pattern in searcher.promising(self._candidates(tuple(literals))):
+        for index, entry, pattern in searcher.promising(self._candidates(literals)):
             if _is_last_resort(entry, pattern) and any(_standing(match)[0] > VAGUE for match in found.values()):
                 break  # it would add nothing, and such patterns take the longest to compile
             needed = entry.frames if isinstance(entry, Rule) else ()
@@ -67,12 +66,22 @@ class Knowledge:
                 continue
             if earlier := found.get(index):
                 earlier.values.update(searcher.values(hit) | earlier.values)
+                earlier.captures[:0] = hit.captures
             else:
-                rest = searcher.line[len(searcher.line) - hit.start :]
-                found[index] = Match(
-                    entry, searcher.values(hit), hit.start - hit.end, len(rest.decode(errors="replace"))
-                )
+                rest = searcher.line[len(searcher.line) - hit.start :].decode(errors="replace")
+                found[index] = Match(entry, searcher.values(hit), hit.start - hit.end, len(rest), [*hit.captures])
         return sorted((found[index] for index in sorted(found)), key=_standing, reverse=True)
+
+    def minds_digits(self, message: str, line: str) -> bool:
+        """Whether other digits in this line might change which of the patterns with its literals fit."""
+        candidates = self._candidates(self._literals_in(line.encode(errors="replace")))
+        patterns = (each for _, entry, pattern in candidates for each in (pattern, *entry.unless))
+        return any(hangs_on_digits(pattern, message, line) for pattern in patterns)
+
+    def _literals_in(self, line: bytes) -> tuple[int, ...]:
+        literals: list[int] = []
+        self._line_database.scan(line, lambda literal, *_: literals.append(literal))
+        return tuple(literals)
 
     def _patterns_needing(self, literals: tuple[int, ...]) -> list[Candidate]:
         owners = sorted({owner for literal in literals for owner in self.catalogue.owners[literal]})

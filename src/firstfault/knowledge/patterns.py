@@ -102,6 +102,16 @@ def minds_digits(*patterns: str) -> bool:
     return any(re.search(r"\d", re.sub(r"\{\d*,?\d*\}|0-9|\(\?P<\w+>|\\x2[27]", "", each)) for each in patterns)
 
 
+def hangs_on_digits(pattern: str, *texts: str) -> bool:
+    """Whether it can tell one digit from another, and would fit one of the texts if it could not."""
+    if not minds_digits(pattern):
+        return False
+    if re.search(r"\[\^[^]]*\d", pattern):  # with all digits alike, this would fit less, not more
+        return True
+    blind = re.sub(r"(\{[\d,]*\}|\(\?P<\w+>|\\x(?:\{\w+\}|..))|[1-9]", lambda found: found[1] or "0", pattern)
+    return any(compiled(blind).search(re.sub("[1-9]", "0", text)) for text in texts)
+
+
 def any_found(patterns: tuple[str, ...], text: str) -> bool:
     return any(compiled(pattern).search(text) for pattern in patterns)
 

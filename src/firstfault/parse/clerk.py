@@ -50,7 +50,7 @@ class Clerk:
 
     def event(self, line: Line, matches: list[Match], form: Form, speaker: Speaker, record: Record | None) -> Event:
         rules = [(match.entry, match) for match in matches if isinstance(match.entry, Rule)]
-        values = captures_of(matches)
+        values = _captures_of(matches)
         if record and form in ("plain", "error"):
             form = record.events[0].form
         if form not in ("uncaught", "ignored") and any(rule.fatal == "certain" for rule, _ in rules):
@@ -107,7 +107,7 @@ class Clerk:
         return self.knowledge.rules[event.rule] if event.rule else None
 
 
-def captures_of(matches: list[Match]) -> dict[str, str]:
+def _captures_of(matches: list[Match]) -> dict[str, str]:
     """Those of all the rules that know a line; the deciding one has the last word."""
     found = (match.values for match in reversed(matches) if isinstance(match.entry, Rule))
     return {name: value[:LONGEST_CAPTURE] for values in found for name, value in values.items()}

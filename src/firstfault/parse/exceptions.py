@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from firstfault.knowledge.base import Match
+from firstfault.knowledge.base import Knowledge, Match
 from firstfault.knowledge.schema import Marker, Rule
 from firstfault.model.digest import Speaker
 from firstfault.parse.clerk import SUBJECT_REACH, Clerk, deciding_rule
@@ -34,7 +34,7 @@ def begin_traceback(line: Line, pipe: Pipe, previous: Line | None) -> None:
 
 def record_exception(line: Line, pipe: Pipe, raised: Raised, clerk: Clerk) -> None:
     line.message = line.message.lstrip(" |")  # the margin of an exception group
-    matches = _matches(line, raised, clerk)
+    matches = matches_of(clerk.knowledge, raised.exception, raised.frames, line.message, line.text)
     clerk.note_markers(line, pipe, matches)
     form, speaker, rule = raised.form, line.speaker, deciding_rule(matches)
     if pipe.nested or form != "uncaught":
@@ -80,12 +80,12 @@ def finishes_exception(line: Line, pipe: Pipe, record: Record, clerk: Clerk) -> 
     return True
 
 
-def _matches(line: Line, raised: Raised, clerk: Clerk) -> list[Match]:
-    matches = clerk.knowledge.match(line.message, raised.frames, line.text)
-    if "." in raised.exception and not deciding_rule(matches):
+def matches_of(knowledge: Knowledge, exception: str, frames: str, message: str, text: str) -> list[Match]:
+    matches = knowledge.match(message, frames, text)
+    if "." in exception and not deciding_rule(matches):
         # A library's own subclass is known by its last name.
-        bare = line.message.replace(raised.exception, raised.exception.rpartition(".")[2], 1).lstrip()
-        matches += clerk.knowledge.match(bare, raised.frames)
+        bare = message.replace(exception, exception.rpartition(".")[2], 1).lstrip()
+        matches += knowledge.match(bare, frames)
         matches.sort(key=lambda match: isinstance(match.entry, Marker))
     return matches
 

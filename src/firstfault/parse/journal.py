@@ -30,6 +30,7 @@ LABELLED_ONE_IN = 4
 LONG_PAUSE = 3600
 MOST_SEGMENTS = 1000
 MOST_SIGNS = 200_000
+LONGEST_SIGN = 300
 
 _STEADY_TEXT = re.compile(r"[ !#-%'-/:;=?-\[\]-~]{8,}")  # no digit, and nothing that JSON would escape
 
@@ -48,11 +49,13 @@ def _post(speaker: Speaker) -> Hashable:
     return speaker.rank, speaker.local_rank, speaker.task, speaker.name
 
 
-def sign_of(line: Line, marker: Marker, values: dict[str, str], life: Life, time: Stamp | None) -> Sign:
+def _sign_of(line: Line, marker: Marker, values: dict[str, str], life: Life, time: Stamp | None) -> Sign:
     speaker = Speaker.from_values(values, fields=TOLD_BY_RULES).over(line.speaker)
     if "thread" in line.values:
         values = values | {"thread": line.values["thread"]}
-    return Sign(marker.id, line.number, line.text[:300] if marker.kind != "roster" else "", speaker, life, values, time)
+    return Sign(
+        marker.id, line.number, line.text[:LONGEST_SIGN] if marker.kind != "roster" else "", speaker, life, values, time
+    )
 
 
 def _longest_run(message: str) -> str:
@@ -240,7 +243,7 @@ class Journal:
             key += (line.number,) if marker.kind == "recovery" else ()
             if marker.kind == "shutdown" and key in self._signs:
                 return  # what follows the first request is its effect
-            self._signs[key] = sign_of(line, marker, values, self.life, self.now)
+            self._signs[key] = _sign_of(line, marker, values, self.life, self.now)
 
     def so_far(self, last_words: Event | None) -> Digest:
         """A copy, which later lines leave as it is."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from itertools import chain
@@ -21,6 +21,7 @@ from firstfault.parse.grammar import Grammar
 from firstfault.parse.paste import Paste
 from firstfault.parse.speakers import authorship_of
 from firstfault.parse.twins import Twins
+from firstfault.parse.twins.passages import Short
 from firstfault.scan.ahead import glances_ahead
 from firstfault.scan.blocks import Block, Cutter
 from firstfault.scan.repeats import Repeats
@@ -53,7 +54,7 @@ class Reader:
         self.grammar = Grammar(knowledge.catalogue.formats)
         self.scanner = Scanner(knowledge.catalogue)
         self.progress = ProgressFinder(knowledge.catalogue.formats)
-        self.twins = Twins(knowledge, self.grammar)
+        self.twins = Twins(knowledge, self.grammar, self.progress)
         self.attribute = partial(authorship_of, knowledge=knowledge, grammar=self.grammar)
 
     def open(self, name: str, *, encoding: str = "utf-8", detailed: bool = True) -> OpenLog:
@@ -83,17 +84,25 @@ class Reader:
             digests[0].owner = Speaker(rank=int(number[1]))
         return digests
 
-    def _read_one_of_many(self, name: str, data: bytes, encoding: str) -> list[Digest]:
+    def twins_among(self, files: Mapping[str, bytes], encoding: str) -> dict[str, Digest]:
+        """Of those that are like a log that was read in brief before."""
+        shorts = [self._short(name, data, encoding) for name, data in files.items()] if self.twins else []
+        return {short.name: twin for short in shorts if short and (twin := self.twins.digest_of(short))}
+
+    def _short(self, name: str, data: bytes, encoding: str) -> Short | None:
         glance = self.scanner.glance(Block(data, 0, len(data), b""), self.in_brief.few_signposts)
         hits = hits_of_short_log(glance, self.scanner, self.in_brief)
-        raw = data.split(b"\n")
-        if hits is not None and (twin := self.twins.digest_of(name, raw, len(hits), encoding)):
+        return None if hits is None else Short(name, data, hits, encoding)
+
+    def _read_one_of_many(self, name: str, data: bytes, encoding: str) -> list[Digest]:
+        short = self._short(name, data, encoding)
+        if short and (twin := self.twins.digest_of(short)):
             return [twin]
         log = self.open(name, encoding=encoding, detailed=False)
         log.feed(data)
         digests = log.close()
-        if hits is not None and len(digests) == 1:
-            self.twins.learn(digests[0], raw, len(hits), encoding, log.lines_read)
+        if short and len(digests) == 1:
+            self.twins.learn(short, digests[0], log.lines_read)
         return digests
 
 

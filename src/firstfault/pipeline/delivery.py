@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from functools import partial
 
@@ -59,6 +59,14 @@ class Delivery:
         self._bench = bench
         self._readers: dict[str, Reader] = {}
         self._bare: Counter[bytes] = Counter()
+
+    def twins_among(self, files: Mapping[str, bytes]) -> dict[str, Digest]:
+        """A twin was delivered as its model was, so nothing need be asked of it."""
+        twins: dict[str, Digest] = {}
+        for reader in (*self._readers.values(), self._bench.reader):
+            others = {name: data for name, data in files.items() if name not in twins}
+            twins |= reader.twins_among(others, self._bench.options.encoding)
+        return twins
 
     def read(self, log: Log, *, detailed: bool) -> Delivered:
         if log.form:

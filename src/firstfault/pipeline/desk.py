@@ -16,12 +16,13 @@ from firstfault.pipeline.delivery import DETAILED_PARTS, Delivered, Delivery
 from firstfault.pipeline.tally import LISTED_LOSSES, Reading
 from firstfault.pipeline.tasks import OnBytes, Workbench
 from firstfault.sources import reasons
+from firstfault.sources.content import ordinary_log
 from firstfault.sources.items import Damage, Dump, Inspected, Item, Log, Loss, Paper, Source, natural_order
 from firstfault.sources.limits import MIB
 from firstfault.sources.rotation import Span, in_order, rotations
 from firstfault.sources.sniff import is_ras_status
 from firstfault.sources.stream import RefusedError
-from firstfault.sources.unpack import small_log, unpack
+from firstfault.sources.unpack import small_file, unpack
 
 DAMAGED = Text(
     "{file} is truncated or damaged ({reason}); only what comes before the damage was read",
@@ -40,14 +41,18 @@ class Desk:
     def read_apart(self, sources: Sequence[Source]) -> None:
         """Each step is done for several before the next, which keeps its code and tables in the processor's cache."""
         bench = self._bench
-        logs = [small_log(source, bench.open, bench.options.encoding) for source in sources]
-        for source, log in zip(sources, logs, strict=True):
-            if log:
+        files = [(source, small_file(source, bench.open)) for source in sources]
+        twins = self._delivery.twins_among({source.name: data for source, data in files if data and source.brief})
+        for source, data in files:
+            if source.name in twins:
+                _count(self.reading, [twins[source.name]], source.size)
+            elif data and (log := ordinary_log(source.name, data, bench.options.encoding)):
                 self._read_log(log, self.reading, detailed=not source.brief)
-                if bench.on_bytes:
-                    bench.on_bytes(source.size)
             else:
                 self._read_source(source)
+                continue
+            if bench.on_bytes:
+                bench.on_bytes(source.size)
 
     def read_rotated(self, parts: Sequence[Source]) -> None:
         if joined := self._joined(parts, self._bench.on_bytes):

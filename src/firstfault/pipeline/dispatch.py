@@ -63,7 +63,7 @@ def _share_once_it_pays(tasks: Sequence[Task[Result]], bench: Workbench, jobs: i
         index = waiting.popleft()
         results[index] = tasks[index].work(bench)
         done += tasks[index].cost
-        if (spent := time.process_time() - began) > WARM_UP:
+        if (spent := time.process_time() - began - WARM_UP) > 0:
             slowness = max(1.0, spent * COST_A_SECOND / done)
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby, zip_longest
+from itertools import groupby
 from typing import TypeVar
 
-from msgspec.structs import replace
-
 from firstfault.model.report import Skipped
+from firstfault.pipeline.briefs import with_briefs
 from firstfault.pipeline.configs import examined, with_facts
 from firstfault.pipeline.desk import Desk
 from firstfault.pipeline.tally import Reading
@@ -17,17 +16,13 @@ from firstfault.pipeline.tasks import Task, Workbench
 from firstfault.sources import reasons
 from firstfault.sources.items import Source, Unopened
 from firstfault.sources.limits import KIB, MIB
-from firstfault.sources.names import NOTEBOOK, kind_of, suffix_of
+from firstfault.sources.names import NOTEBOOK, suffix_of
 from firstfault.sources.rotation import rotations
 
 BATCH_COST = 32 * MIB
 HANDFUL_COST = 2 * MIB
 FILE_COST = 96 * KIB  # opening a file and reading its two ends takes as long as scanning this much
-PACKED_COST = 30  # times its size, for a compressed file
-FEW_SOURCES = 32
-MOST_DETAILED = 100
-TELLING_PLACES = (0, -1, 1, -2, 2, -3, 3, -4, 4, 5, 6, 7)
-_PACKED = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip")
+THOUSANDS, LARGEST_BATCH = 2000, 6
 _OF_LOGS = ("log", "out", "err", "0")
 
 Part = TypeVar("Part")
@@ -53,7 +48,7 @@ def _is_named_as_log(entry: Source | Skipped) -> bool:
 
 
 def cost_of(source: Source) -> int:
-    return FILE_COST + source.size * (PACKED_COST if source.name.endswith(_PACKED) else 1)
+    return FILE_COST + source.likely_size
 
 
 def in_batches(parts: Iterable[Part], cost: Callable[[Part], int], most: int | None = None) -> Iterator[list[Part]]:
@@ -71,30 +66,15 @@ def in_batches(parts: Iterable[Part], cost: Callable[[Part], int], most: int | N
 
 
 def reading_tasks(sources: Sequence[Source]) -> Iterator[Task[Reading]]:
-    for pinned, neighbours in groupby(rotations(_with_briefs(sources)), lambda parts: parts[0].kind == "pipe"):
-        for batch in in_batches(neighbours, _cost_of_all):
+    most = BATCH_COST * min(1 + len(sources) // THOUSANDS, LARGEST_BATCH)  # each batch must learn its twins anew
+    for pinned, neighbours in groupby(rotations(with_briefs(sources)), lambda parts: parts[0].kind == "pipe"):
+        for batch in in_batches(neighbours, _cost_of_all, most):
             size = sum(source.size for parts in batch for source in parts)
             yield Task(partial(_read_batch, batch), sum(map(_cost_of_all, batch)), size, pinned)
 
 
 def read_sources(sources: Sequence[Source], bench: Workbench) -> Reading:
-    return _read_batch(rotations(_with_briefs(sources)), bench)
-
-
-def _with_briefs(sources: Sequence[Source]) -> Sequence[Source]:
-    """Of many small logs, a few of each kind are enough for facts and steps: the first ranks', and the last."""
-    small = [source for source in sources if source.kind != "pipe" and cost_of(source) < FILE_COST + MIB]
-    if len(small) <= FEW_SOURCES:
-        return sources
-    kinds: dict[bytes, list[Source]] = {}
-    for source in small:
-        kinds.setdefault(kind_of(source.name), []).append(source)
-    turns = zip_longest(
-        *([alike[at] for at in TELLING_PLACES if -len(alike) <= at < len(alike)] for alike in kinds.values())
-    )
-    detailed = [*dict.fromkeys(source.name for turn in turns for source in turn if source)][:MOST_DETAILED]
-    brief = {source.name for source in small}.difference(detailed)
-    return [replace(source, brief=True) if source.name in brief else source for source in sources]
+    return _read_batch(rotations(with_briefs(sources)), bench)
 
 
 def _cost_of_all(parts: Sequence[Source]) -> int:

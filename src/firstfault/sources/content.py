@@ -22,11 +22,15 @@ _SHEBANG = re.compile(rb"#![^\n]{0,80}sh\b")
 _BLANK = b"\0 \t\r\n"
 
 
+def needs_closer_look(name: str) -> bool:
+    return not name.endswith(".log") and (suffix_of(name) in _STRUCTURED or is_script(name))
+
+
 def ordinary_log(name: str, data: bytes, encoding: str) -> Log | None:
-    """What `classify` would make of a whole small file, where that is plain at a glance."""
+    """What `classify` would make of a whole small file that needs no closer look, where that is plain at a glance."""
     if not sniff.is_ordinary(data) or narrow(encoding) != encoding or may_be_export(data):
         return None
-    return None if suffix_of(name) in _STRUCTURED or is_script(name) else Log(name, io.BytesIO(data), encoding, data)
+    return Log(name, io.BytesIO(data), encoding, data)
 
 
 def classify(name: str, stream: Stream, encoding: str, named: bool) -> Item:

@@ -14,6 +14,8 @@ from firstfault.model.text import Text
 if TYPE_CHECKING:
     from firstfault.sources.exports.records import Record
 
+PACKED_RATIO = 30
+_PACKED = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip")
 _NUMBER = re.compile(r"[0-9]{1,20}")
 
 
@@ -32,6 +34,11 @@ class Source(Struct, frozen=True, array_like=True, gc=False):
     version: str = ""  # changes whenever the file does
     named: bool = False  # by the user, not found in a folder
     brief: bool = False  # one of many alike, so not searched for facts and steps
+
+    @property
+    def likely_size(self) -> int:
+        """Once unpacked."""
+        return self.size * PACKED_RATIO if self.name.endswith(_PACKED) else self.size
 
 
 class Form(NamedTuple):

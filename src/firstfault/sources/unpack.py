@@ -13,7 +13,7 @@ from typing import IO
 from firstfault.model.report import Skipped
 from firstfault.sources import limits, reasons, sniff
 from firstfault.sources.compression import compression_of, decompress
-from firstfault.sources.content import classify, ordinary_log
+from firstfault.sources.content import classify, needs_closer_look
 from firstfault.sources.encoding import narrow
 from firstfault.sources.items import Damage, Item, Log, Loss, Source, printable
 from firstfault.sources.names import SecondLooks, why_not_path
@@ -40,18 +40,16 @@ def unpack(
     return _Unpacker(source, file, encoding, on_bytes).items()
 
 
-def small_log(
-    source: Source, opener: Callable[[Source], AbstractContextManager[IO[bytes]]], encoding: str
-) -> Log | None:
-    """A short cut, since a job may have many thousands. None if the file needs unpacking, or a closer look."""
-    if source.kind != "file" or source.size > limits.SMALL_FILE:
+def small_file(source: Source, opener: Callable[[Source], AbstractContextManager[IO[bytes]]]) -> bytes | None:
+    """A short cut, since a job may have many thousands. None if the file must be unpacked like any other."""
+    if source.kind != "file" or source.size > limits.SMALL_FILE or needs_closer_look(source.name):
         return None
     try:
         with opener(source) as file:
             data = file.read(source.size + 1)
     except OSError:  # unpacking meets it again, and tells
         return None
-    return ordinary_log(source.name, data, encoding) if len(data) == source.size else None
+    return data if len(data) == source.size else None
 
 
 def _text_input() -> bytes:

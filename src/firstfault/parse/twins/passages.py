@@ -1,0 +1,108 @@
+"""The lines of a model that matter, and where they stand in a twin that is longer or shorter.
+
+They are found from the log's hits and its two ends. Between two of those lies at most one gap, which may stretch.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+
+from msgspec import Struct
+from stringzilla import count
+
+from firstfault.parse.gaps import ProgressFinder
+
+STRETCH = 4  # times that a gap may be longer or shorter, since what it holds is counted in proportion
+IDLE_REACH = 2048  # bytes at the end of a gap in which steps are sought, where the model had none
+
+
+class UnlikeError(Exception):
+    pass
+
+
+class Short(Struct, gc=False):
+    """A whole log in which nothing is routine."""
+
+    name: str
+    data: bytes
+    hits: list[int]
+    encoding: str
+
+    def hit_lines(self) -> list[int]:
+        breaks = (self.data.count(b"\n", start, stop) for start, stop in pairwise([0, *(h - 1 for h in self.hits)]))
+        return [1 + above for above in accumulate(breaks)]
+
+
+class Passage(Struct, frozen=True):
+    gap: bool  # lies above it
+    first_hit: int  # an index; the log's end counts as one more
+    last_hit: int
+    above: int  # lines above the first hit's
+    length: int
+    reach: int  # bytes that are surely enough
+
+
+class Passages:
+    def __init__(self, log: Short, needed: Iterable[int], last_work: int, progress: ProgressFinder) -> None:
+        self.numbers: list[int] = []  # of the model's lines in them
+        self._progress, self._last_work = progress, last_work
+        self._passages: list[Passage] = []
+        raw = log.data.split(b"\n")
+        anchors = [*log.hit_lines(), len(raw)]
+        self._gaps = gaps = _gaps(anchors, sorted({0, *anchors, *needed}))
+        for gap, below in pairwise([range(1, 1), *gaps, range(len(raw) + 1, 0)]):
+            lines = range(gap.stop, below.start)
+            first, last = bisect_left(anchors, lines.start), bisect_left(anchors, lines.stop) - 1
+            reach = 2 * sum(len(raw[number - 1]) + 20 for number in lines)
+            above = anchors[first] - lines.start
+            self._passages.append(Passage(bool(gap), first, last, above, len(lines), reach))
+            self.numbers += lines
+        self._starts = [gap.stop for gap in gaps]
+
+    def cut(self, log: Short) -> tuple[list[bytes], list[tuple[int, int]]]:
+        """A twin's lines in place of `numbers`, and where its gaps begin and end."""
+        data, hits = log.data, [*log.hits, len(log.data) + 1]
+        lines: list[bytes] = []
+        gaps: list[tuple[int, int]] = []
+        at = 0
+        for passage in self._passages:
+            if passage.gap:
+                stop = hits[passage.first_hit] - 1
+                for _ in range(passage.above + 1):
+                    if (stop := data.rfind(b"\n", at, stop)) < 0:
+                        raise UnlikeError
+                gaps.append((at, stop + 1))
+                at = stop + 1
+            own = data[at : at + passage.reach].split(b"\n", passage.length)[: passage.length]
+            at += sum(map(len, own)) + passage.length
+            if len(own) < passage.length or (passage.last_hit >= 0 and hits[passage.last_hit] > at):
+                raise UnlikeError
+            lines += own
+        return lines, gaps
+
+    def shifts(self, data: bytes, gaps: list[tuple[int, int]]) -> tuple[int, ...]:
+        """How many more lines than the model a twin has above each passage."""
+        shifts = [0]
+        for gap, (start, stop) in zip(self._gaps, gaps, strict=True):
+            length = count(data, b"\n", start, stop)
+            if not length / STRETCH <= len(gap) <= length * STRETCH:
+                raise UnlikeError
+            if gap.start > self._last_work and self._progress(data, max(start, stop - IDLE_REACH), stop) >= 0:
+                raise UnlikeError
+            shifts.append(shifts[-1] + length - len(gap))
+        return tuple(shifts)
+
+    def moved(self, number: int, shifts: tuple[int, ...]) -> int:
+        return number + shifts[bisect_right(self._starts, number)]
+
+
+def _gaps(anchors: list[int], needed: list[int]) -> list[range]:
+    """The longest run of lines that do not matter above each anchor."""
+    longest: dict[int, range] = {}
+    for upper, lower in pairwise(needed):
+        anchor = bisect_left(anchors, lower)
+        if lower - upper - 1 > len(longest.get(anchor, ())):
+            longest[anchor] = range(upper + 1, lower)
+    return list(longest.values())
