@@ -23,8 +23,9 @@ class Clue(Struct, gc=False):
     own_file: bool
 
     def claims(self) -> list[Hashable]:
+        """Beside its rank."""
         facts, node = self.facts, self.node
-        keys: list[Hashable] = [] if facts.rank is None else [facts.rank]
+        keys: list[Hashable] = []
         if facts.pid is not None:
             keys += [("pid", facts.pid, node), ("pid", facts.pid, node[0][0], self.own_file)]
         if facts.local_rank is not None:
@@ -35,11 +36,11 @@ class Clue(Struct, gc=False):
 
     def sought(self) -> list[Hashable]:
         """A process's own file and a shared console are joined by pid; two consoles, from two nodes, are not."""
-        pid, keys = self.facts.pid, self.claims()
-        if pid is None:
-            return keys
-        in_own_file, on_console = (("pid", pid, self.node[0][0], own) for own in (True, False))
-        return [*(in_own_file if key == on_console else key for key in keys), *([on_console] if self.own_file else [])]
+        pid, keys, folder = self.facts.pid, self.claims(), self.node[0][0]
+        if pid is not None:
+            keys[1] = ("pid", pid, folder, True)
+            keys += [("pid", pid, folder, False)] * self.own_file
+        return keys
 
 
 class Draft(Struct, eq=False, gc=False):
@@ -51,8 +52,13 @@ class Register:
     def __init__(self) -> None:
         self.drafts: list[Draft] = []
         self._claims: dict[Hashable, list[Draft]] = {}
+        self._ranks: dict[int | None, Draft] = {}
+        self._all_ranked = True
 
     def look_up(self, clue: Clue) -> Draft | None:
+        rank = clue.facts.rank
+        if rank is not None and (self._all_ranked or rank in self._ranks):
+            return self._ranks.get(rank)
         for key in clue.sought():
             if key in self._claims:
                 fitting = [draft for draft in self._claims[key] if _may_be(draft.facts, clue.facts, clue.own_file)]
@@ -66,6 +72,8 @@ class Register:
             draft.facts = draft.facts.over(clue.facts)
         else:
             self.drafts.append(draft := Draft(clue.facts, clue.node))
+            self._all_ranked &= clue.facts.rank is not None
+        self._ranks.setdefault(clue.facts.rank, draft)
         for key in clue.claims():
             claimants = self._claims.setdefault(key, [])
             if len(claimants) < MOST_CLAIMANTS and draft not in claimants:

@@ -53,15 +53,14 @@ class Roster:
         self._tasks_are_ranks = not any("launch" in part.signs for part in parts) and all(map(_is_own_task, speakers))
         self._residents = self._ranks_by_node(parts)
         self._register = Register()
-        drafts = self._enter(sightings)
+        self._drafts = self._enter(sightings)
         self.world = size.world
         self.whole = size.nodes == 1  # the launcher says that this node is all there is
         self.one_node = (size.nodes or 1) == 1 and on_one_node(self._register.drafts)
         self.filtered = any("filtered" in sign.values for part in parts for sign in part.signs.get("roster", ()))
         self._number()
-        self._name_hosts(drafts)
+        self._name_hosts()
         self._actors = self._settle()
-        self._found = {sighting: self._actors[draft] if draft else None for sighting, draft in drafts.items()}
         self.actors = list(dict.fromkeys(self._actors.values()))
         self.hosts = tuple(sorted({actor.host or "" for actor in self.actors} - {""}))
         self._ranks = {rank: actor for actor in self.actors[::-1] if (rank := self.rank_of(actor)) is not None}
@@ -70,8 +69,8 @@ class Roster:
 
     def find(self, part: Part, speaker: Speaker) -> Actor | None:
         """The process behind a line, or None if neither the line nor its file says."""
-        if (part, speaker) in self._found:
-            return self._found[part, speaker]
+        if draft := self._drafts.get((part, speaker)):
+            return self._actors[draft]
         if not (clue := self._clue(part, speaker)):
             return None
         draft = self._register.look_up(clue)
@@ -105,7 +104,7 @@ class Roster:
         return self._strangers.setdefault((facts, node), Actor(facts, node))
 
     def _clue(self, part: Part, speaker: Speaker) -> Clue | None:
-        facts = _owned(part, speaker)
+        facts = part.digest.owner if speaker is NOBODY else speaker.over(part.digest.owner)
         if facts.host in self._spellings:
             facts = replace(facts, host=self._spellings[facts.host or ""])
         if self._tasks_are_ranks and facts.rank is None and facts.task is not None:
@@ -114,19 +113,19 @@ class Roster:
         node = (self._places[part], relay, None if self._tasks_are_ranks else facts.task)
         if relay and facts.rank is None and (ranks := self._residents.get(node)) and not ranks[1:]:
             facts = replace(facts, rank=ranks.start)  # the only worker on its node
-        clue = Clue(facts, node, own_file=part.one_process or _is_of_stack_dumps(part))
+        clue = Clue(facts, node, part.one_process or _is_of_stack_dumps(part))
         # A host that a scheduler names stands for whatever ran there; one that only relayed the line does not.
         return clue if facts.rank is not None or clue.claims() or (speaker.host and not speaker.node) else None
 
-    def _enter(self, sightings: list[Sighting]) -> dict[Sighting, Draft | None]:
+    def _enter(self, sightings: list[Sighting]) -> dict[Sighting, Draft]:
         """Those who say most go first, so that a partial sighting finds the process that it belongs to."""
-        drafts: dict[Sighting, Draft | None] = {}
-        for part, speaker in sorted(sightings, key=_gaps):
-            if speaker is NOBODY and (part, part.digest.owner) in drafts:
-                drafts[part, speaker] = drafts[part, part.digest.owner]
-            else:
-                clue = self._clue(part, speaker)
-                drafts[part, speaker] = self._register.enter(clue) if clue else None
+        drafts: dict[Sighting, Draft] = {}
+        for sighting in sorted(sightings, key=_gaps):
+            part, speaker = sighting
+            if speaker is NOBODY and (draft := drafts.get((part, part.digest.owner))):
+                drafts[sighting] = draft
+            elif clue := self._clue(part, speaker):
+                drafts[sighting] = self._register.enter(clue)
         return drafts
 
     def _ranks_by_node(self, parts: list[Part]) -> dict[Node, range]:
@@ -143,13 +142,15 @@ class Roster:
         for draft, inferred in list(numbered_by_neighbours(self._register.drafts, first_ranks)):
             draft.facts = draft.facts.over(inferred)
 
-    def _name_hosts(self, drafts: dict[Sighting, Draft | None]) -> None:
+    def _name_hosts(self) -> None:
         """A node's file or folder names the host of the processes in it, unless their own lines do."""
-        known = {draft.facts.host for draft in self._register.drafts if draft.facts.host}
-        in_paths = hosts_in_paths(self._places, known)
+        known = {draft.facts.host for draft in self._register.drafts}
+        if None not in known:
+            return
+        in_paths = hosts_in_paths(self._places, filter(None, known))
         residents: dict[str, list[Draft]] = defaultdict(list)
-        for (part, _), draft in drafts.items() if in_paths else ():
-            if draft and part in in_paths:
+        for (part, _), draft in self._drafts.items() if in_paths else ():
+            if part in in_paths:
                 residents[in_paths[part]].append(draft)
         for name, found in residents.items():
             told = {draft.facts.host for draft in found if draft.facts.pid} - {None, "localhost"}
@@ -170,11 +171,6 @@ class Roster:
         return {draft: actors[first] for draft, first in kept.items()}
 
 
-def _owned(part: Part, speaker: Speaker) -> Speaker:
-    owner = part.digest.owner
-    return owner if speaker is NOBODY else speaker.over(owner)
-
-
 def _is_of_stack_dumps(part: Part) -> bool:
     """Its pids are those of the job's other logs."""
     return bool(part.events) and "dumped" in part.events[0].values
@@ -185,6 +181,6 @@ def _is_own_task(speaker: Speaker) -> bool:
     return speaker.local_rank is None and (None in (speaker.task, speaker.rank) or speaker.task == speaker.rank)
 
 
-def _gaps(sighting: Sighting) -> tuple[bool, bool, bool]:
+def _gaps(sighting: Sighting) -> int:
     speaker = sighting[1]
-    return speaker.rank is None, speaker.pid is None, speaker.local_rank is None
+    return 4 * (speaker.rank is None) + 2 * (speaker.pid is None) + (speaker.local_rank is None)

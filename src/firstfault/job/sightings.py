@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from firstfault.job.parts import Part
-from firstfault.model.digest import NOBODY, Event, Speaker
+from firstfault.model.digest import NOBODY, Speaker
 
 LONGEST_LIST = 1 << 17
 NEXT_PID = 8  # how far the pids of two workers that were started in a row may be apart
@@ -55,7 +55,7 @@ def size_of(parts: list[Part]) -> Size:
     signs = [(part, sign) for part in parts if part.signs for sign in part.marked("roster")]
 
     def largest(name: str) -> int | None:
-        found = (sign.values.get(name, "") for _, sign in signs)
+        found = {sign.values.get(name, "") for _, sign in signs}
         return max((int(text) for text in found if text.isdecimal() and len(text) < 7), default=None)
 
     last_rank, group = largest("last_rank"), largest("group_size") or 0
@@ -74,28 +74,27 @@ def size_of(parts: list[Part]) -> Size:
 
 def seen_in(part: Part) -> dict[Speaker, None]:
     """In the order of the lines. NOBODY stands for the file's owner."""
-    seen = dict.fromkeys((NOBODY, *part.speakers))
-    for signs in part.signs.values():
-        seen |= dict.fromkeys(sign.speaker for sign in signs)
+    signed = [sign.speaker for signs in part.signs.values() for sign in signs]
+    seen = dict.fromkeys((NOBODY, *part.speakers, *signed))
     authors: dict[int, Speaker] = {}
+    workers: list[Speaker] = []
     for event in part.events:
         # One line of a record may give the rank, and another the pid.
         author = authors.setdefault(event.record, event.speaker)
         if author is not event.speaker and event.speaker.rank in (None, author.rank):
             authors[event.record] = author.over(event.speaker)
         seen[event.speaker] = seen[authors[event.record]] = None
-        if event.values:
-            seen |= dict.fromkeys(subjects_in(event.values, event.speaker))
-    if not part.one_process:
-        seen |= dict.fromkeys(_workers_by_pid(part.events))
+        if "subject_" in " ".join(event.values):
+            subjects = subjects_in(event.values, event.speaker)
+            seen |= dict.fromkeys(subjects)
+            workers += subjects if "subject_pid" in event.values else ()
+    if workers and not part.one_process:
+        seen |= dict.fromkeys(_numbered_by_pid(workers))
     return seen
 
 
-def _workers_by_pid(events: list[Event]) -> Iterator[Speaker]:
+def _numbered_by_pid(told: list[Speaker]) -> Iterator[Speaker]:
     """A launcher starts its workers in order, so pids number those of which it gives nothing else."""
-    told = [
-        one for event in events if "subject_pid" in event.values for one in subjects_in(event.values, event.speaker)
-    ]
     launchers: dict[Speaker, dict[int, list[Speaker]]] = {}
     for worker in told:
         if worker.pid:

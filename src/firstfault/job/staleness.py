@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from firstfault.job.parts import Part
-from firstfault.model.time import Stamp
+from firstfault.model.time import YEAR, Stamp
 
 HOUR = 3600
 # How long before the newest log's start another must have ended, to count as left over.
@@ -80,9 +80,10 @@ def _not_outdated(parts: list[Part]) -> list[Part]:
 def _all_overlap(parts: list[Part]) -> bool:
     """Spares a large job the comparison of each log with the newest."""
     starts, ends = [part.started for part in parts if part.started], [part.ended for part in parts if part.ended]
-    if len({stamp.year for stamp in (*starts, *ends)}) > 1:
+    if len({stamp.year for stamp in (*starts, *ends)} - {None}) > 1:
         return False
-    return max((stamp.seconds for stamp in starts), default=0) <= min((stamp.seconds for stamp in ends), default=0)
+    began, ended = [stamp.seconds for stamp in starts] or [0], [stamp.seconds for stamp in ends] or [0]
+    return max(began) <= min(ended) and max(ended) - min(began) < YEAR / 2
 
 
 def _starts_later(part: Part, other: Part) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Container, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from firstfault.model.facts import Stated
 from firstfault.model.inspection import Record
@@ -49,8 +48,16 @@ class Speaker(Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True
         """This, with its gaps filled from the other."""
         if other is self or other is NOBODY or other == self:
             return self
-        pairs = zip(astuple(self), astuple(other), strict=True)
-        return Speaker(*[theirs if ours is None else ours for ours, theirs in pairs])
+        return Speaker(  # spelt out, since a loop takes four times as long
+            other.rank if self.rank is None else self.rank,
+            other.local_rank if self.local_rank is None else self.local_rank,
+            other.host if self.host is None else self.host,
+            other.pid if self.pid is None else self.pid,
+            other.device if self.device is None else self.device,
+            other.task if self.task is None else self.task,
+            other.node if self.node is None else self.node,
+            other.name if self.name is None else self.name,
+        )
 
     @staticmethod
     def from_values(values: Mapping[str, str], prefix: str = "", fields: Container[str] = IDENTITY) -> Speaker:
@@ -59,8 +66,8 @@ class Speaker(Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True
         if prefix:
             values = {name[len(prefix) :]: value for name, value in values.items() if name.startswith(prefix)}
         for field, value in values.items():
-            if value and field in fields:
-                if field in ("host", "node", "name"):
+            if field in fields and value:
+                if field in {"host", "node", "name"}:
                     found[field] = value[:LONGEST_NAME]
                 elif value.isdecimal() and len(value) < 10:
                     found[field] = int(value)
@@ -69,7 +76,7 @@ class Speaker(Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True
 
 NOBODY = Speaker()
 # A rule's other captures, even one called `name` or `task`, only fill its wording.
-TOLD_BY_RULES = ("rank", "local_rank", "host", "pid", "device")
+TOLD_BY_RULES = frozenset(("rank", "local_rank", "host", "pid", "device"))
 # Lines that differ in a capture which begins so are about different processes, groups or jobs.
 ABOUT_OTHERS = ("subject_", "peer_", "exit_code", "group", "job")
 

@@ -49,7 +49,7 @@ class Reader:
     ) -> None:
         self.knowledge = knowledge
         self.thresholds = thresholds
-        self.in_brief = replace(thresholds, before=thresholds.near_before, context=1)
+        self.in_brief = replace(thresholds, before=thresholds.near_before, after=thresholds.near_after, context=1)
         self.window = (Stamp.of(since) if since else None, Stamp.of(until) if until else None)
         self.grammar = Grammar(knowledge.catalogue.formats)
         self.scanner = Scanner(knowledge.catalogue)

@@ -18,6 +18,16 @@ _NUMBER = re.compile(r"\d+")
 @lru_cache(maxsize=256)
 def read_stamp(text: str) -> Stamp | None:
     """None for a time of day alone, or a date that cannot be."""
+    second, _, fraction = text.replace(",", ".").partition(".")
+    fraction = fraction.replace(".", "", 1)
+    if second[-3:-2] == ":" and fraction.isdecimal():  # a job's ranks share their seconds
+        whole = _read(second)
+        return whole and Stamp((whole.seconds * MILLION + int(fraction[:6].ljust(6, "0"))) / MILLION, whole.year)
+    return _read(text)
+
+
+@lru_cache(maxsize=2048)
+def _read(text: str) -> Stamp | None:
     if epoch := _EPOCH.fullmatch(text):
         return Stamp.of(datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or 0}"), timezone.utc), utc=True)
     clock = _CLOCK.search(text)

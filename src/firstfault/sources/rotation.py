@@ -9,7 +9,7 @@ from itertools import pairwise
 from firstfault.sources.items import Source
 from firstfault.sources.limits import END
 
-_PACKED = re.compile(r"\.(?:gz|bz2|xz|zst)$")
+_PACKED = (".gz", ".bz2", ".xz", ".zst")
 _MARK = r"(?:[._-](?P<date>\d{4}-?\d\d-?\d\d[\dT_.-]{0,20}?)|\.(?P<number>\d{1,4}))"
 _PART = re.compile(rf"{_MARK}(?P<suffix>\.(?:log|out|txt))?$")
 _STAMP = re.compile(rb"(\d\d)[-/]?(\d\d)[ T_-](\d\d:\d\d:\d\d)")
@@ -17,7 +17,7 @@ _STAMP = re.compile(rb"(\d\d)[-/]?(\d\d)[ T_-](\d\d:\d\d:\d\d)")
 
 def rotations(sources: Sequence[Source]) -> list[list[Source]]:
     """Each source alone, but those named as a log's earlier parts are before that log, oldest first."""
-    plain = {_PACKED.sub("", source.name): source for source in sources if source.kind != "pipe"}
+    plain = {_unpacked(source.name): source for source in sources if source.kind != "pipe"}
     earlier: dict[str, list[tuple[tuple[str, int], Source]]] = {}
     for name, source in plain.items():
         mark = _PART.search(name, max(0, len(name) - 40))
@@ -31,6 +31,10 @@ def rotations(sources: Sequence[Source]) -> list[list[Source]]:
     }
     joined = {part.name for parts in families.values() for part in parts}
     return [[*families.get(source.name, ()), source] for source in sources if source.name not in joined]
+
+
+def _unpacked(name: str) -> str:
+    return name.rpartition(".")[0] if name.endswith(_PACKED) else name
 
 
 class Span:

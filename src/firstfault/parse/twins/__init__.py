@@ -44,7 +44,7 @@ class Twins:
 
     def learn(self, log: Short, digest: Digest, read: Sequence[int]) -> None:
         """`read` holds the numbers of the lines from which the digest was made."""
-        if self._credit < LESSON:
+        if self._credit < LESSON or len(digest.segments) > 1:
             return
         self._credit -= LESSON
         patterns = self._patterns.setdefault((len(log.hits), log.encoding, digest.owner == NOBODY), [])

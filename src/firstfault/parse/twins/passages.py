@@ -61,26 +61,29 @@ class Passages:
             self.numbers += lines
         self._starts = [gap.stop for gap in gaps]
 
-    def cut(self, log: Short) -> tuple[list[bytes], list[tuple[int, int]]]:
+    def cut(self, log: Short) -> tuple[bytes, list[tuple[int, int]]]:
         """A twin's lines in place of `numbers`, and where its gaps begin and end."""
         data, hits = log.data, [*log.hits, len(log.data) + 1]
-        lines: list[bytes] = []
+        pieces: list[bytes] = []
         gaps: list[tuple[int, int]] = []
         at = 0
         for passage in self._passages:
+            start = at
             if passage.gap:
-                stop = hits[passage.first_hit] - 1
+                start = hits[passage.first_hit] - 1
                 for _ in range(passage.above + 1):
-                    if (stop := data.rfind(b"\n", at, stop)) < 0:
+                    if (start := data.rfind(b"\n", at, start)) < 0:
                         raise UnlikeError
-                gaps.append((at, stop + 1))
-                at = stop + 1
-            own = data[at : at + passage.reach].split(b"\n", passage.length)[: passage.length]
-            at += sum(map(len, own)) + passage.length
-            if len(own) < passage.length or (passage.last_hit >= 0 and hits[passage.last_hit] > at):
+                start += 1
+                gaps.append((at, start))
+            piece = data[start : start + passage.reach]
+            if passage.last_hit < len(log.hits):  # else it runs to the end
+                piece = piece[: len(piece) - len(piece.split(b"\n", passage.length)[-1])]
+            at = start + len(piece)
+            if passage.last_hit >= 0 and hits[passage.last_hit] > at + 1:
                 raise UnlikeError
-            lines += own
-        return lines, gaps
+            pieces.append(piece)
+        return b"".join(pieces), gaps
 
     def shifts(self, data: bytes, gaps: list[tuple[int, int]]) -> tuple[int, ...]:
         """How many more lines than the model a twin has above each passage."""

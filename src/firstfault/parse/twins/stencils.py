@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from operator import itemgetter
 from string import ascii_letters, digits
+from sys import intern
 
 from msgspec import Struct
 
@@ -104,7 +105,7 @@ class Captures:
             if [found.entry.id for found in matches] != self._entries:
                 raise UnlikeError
             spans = self._known[shape] = [(name, self._span(text, *at)) for name, at in self._places(matches).items()]
-        return {name: text[span] for name, span in spans}
+        return {name: intern(text[span]) for name, span in spans} if spans else {}
 
     def _places(self, matches: list[Match]) -> dict[str, tuple[int, int]]:
         own = (m for m in reversed(matches) if (m.entry.id if isinstance(m.entry, Marker) else "") == self._marker)

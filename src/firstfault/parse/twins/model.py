@@ -1,0 +1,89 @@
+"""A log that was parsed, and the lines on which each part of its digest rests."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from msgspec import Struct
+
+from firstfault.knowledge.base import Knowledge
+from firstfault.model.digest import NOBODY, TOLD_BY_RULES, Event, Segment, Speaker
+from firstfault.parse.exceptions import matches_of
+from firstfault.parse.grammar import Grammar
+from firstfault.parse.stamps import read_stamp
+from firstfault.parse.twins.passages import Short
+from firstfault.parse.twins.stencils import Captures, peeled
+
+_FRAME = re.compile(r'^  |File "')
+
+Clock = tuple[int, str] | None  # a line, and which of its values
+
+
+class Origin(Struct, frozen=True):
+    """Of an event's or a sign's values."""
+
+    line: int
+    captures: Captures
+    time: Clock
+    arrived: Clock = None
+    author: int | None = None  # a line above that says who is speaking
+
+
+class Model:
+    def __init__(self, log: Short, segment: Segment, read: Sequence[int], knowledge: Knowledge, grammar: Grammar):
+        self._knowledge = knowledge
+        self.raw = log.data.decode(log.encoding, "replace").split("\n")
+        hits, events, end = set(log.hit_lines()), segment.events, len(self.raw)
+        self.lines = lines = {
+            number: peeled(number, self.raw[number - 1], grammar) for number in sorted({*read, *hits})
+        }
+        self.working = [number for number, line in lines.items() if grammar.progress.fits(line.text)]
+        self.near = {number for line in (*(event.line for event in events), end) for number in self._around(line)}
+        told = {event.line + below for event in events for below in range(len(event.rest) + 1)}
+        told |= {sign.line for sign in segment.signs}
+        self.frames = [n for n in sorted(self.near.difference(told, self.working)) if _FRAME.search(lines[n].message)]
+        self.events = [self._origin(event) for event in events]
+        self.signs = [Origin(s.line, self._captures(s.line, marker=s.marker), self._now(s.line)) for s in segment.signs]
+        # A line that made nothing may make something with other numbers in it.
+        mute = hits.difference(self.frames, (origin.line for origin in (*self.events, *self.signs)))
+        heard = {n: self._captures(n) for n in mute if not grammar.quotations.fits(lines[n].message)}
+        self.doubtful = {number: captures for number, captures in heard.items() if captures.minds_digits}
+        self.opened, self.started = self._clock("arrived", lines), self._clock("time", lines)
+        self.ended, self.last_progress = self._now(end), self._clock("time", reversed(self.working))
+        clocks = [clock for origin in (*self.events, *self.signs) for clock in (origin.time, origin.arrived)]
+        self.clocks = {clock for clock in (self.opened, self.started, self.ended, self.last_progress, *clocks) if clock}
+        told |= {*self.doubtful, *(number for number, _ in self.clocks), *(o.author for o in self.events if o.author)}
+        voices = {lines[number].speaker: number for number in (*lines, *self.near, *hits, *told)}
+        # To be taken apart in each twin: a line of each speaker in the order in which they first spoke, and the rest.
+        self.said = [*dict.fromkeys([*(number for who, number in voices.items() if who != NOBODY), *sorted(told)])]
+
+    def _origin(self, event: Event) -> Origin:
+        above, own = self._upwards(event.line), self.lines[event.line].speaker
+        told = Speaker.from_values(event.values, fields=TOLD_BY_RULES)
+        author = next((n for n in above if self.lines[n].speaker.over(own).over(told) == event.speaker), None)
+        captures = self._captures(event.line, exception=event.exception if event.stack else None)
+        clocks = self._now(event.line), self._clock("arrived", above)
+        return Origin(event.line, captures, *clocks, None if author == event.line else author)
+
+    def _captures(self, number: int, *, exception: str | None = None, marker: str = "") -> Captures:
+        frames = "\n".join(self.lines[frame].message for frame in self.frames) if exception else ""
+        match = partial(matches_of, self._knowledge, exception or "", frames)
+        return Captures(self.lines[number], match, self._knowledge, marker)
+
+    def _around(self, line: int) -> Iterator[int]:
+        """The unbroken run of lines that were read with it."""
+        for number, step in ((line, 1), (line - 1, -1)):
+            while number in self.lines:
+                yield number
+                number += step
+
+    def _upwards(self, line: int) -> list[int]:
+        return [number for number in reversed(self.lines) if number <= line]
+
+    def _clock(self, key: str, numbers: Iterable[int]) -> Clock:
+        return next(((number, key) for number in numbers if read_stamp(self.lines[number].values.get(key, ""))), None)
+
+    def _now(self, line: int) -> Clock:
+        return self._clock("time", self._upwards(line)) or self._clock("arrived", self._upwards(line))
