@@ -56,10 +56,10 @@ EDGES = {
     "a rank's crash, by an unnamed line": (
         logged() + chatter(5) + "[rank1]: " + SEGFAULT,
         "Segm",
-        "explains",
+        "wraps",
         "memory",
     ),
-    "an unnamed crash, by a rank's line": (logged(rank=1) + chatter(5) + SEGFAULT, "Segm", "explains", "memory"),
+    "an unnamed crash, by a rank's line": (logged(rank=1) + chatter(5) + SEGFAULT, "Segm", "wraps", "memory"),
     "its own kind, by a root": (
         {"a.log": traceback("MemoryError", 1), "b.log": OOM_KILL},
         "MemoryError",
@@ -126,7 +126,8 @@ EDGES = {
         "explains",
         "space",
     ),
-    "a crash, by a line above": (logged() + chatter(5) + SEGFAULT, "Segm", "explains", "out of memory"),
+    "a crash, by a line above": (logged() + chatter(5) + SEGFAULT, "Segm", "wraps", "out of memory"),
+    "a death after a caught error": ({"rank1.log": caught(UNKNOWN) + SEGFAULT}, "Segm", "wraps", "recipe"),
     "a vague error, by its own kind": (
         traceback(VAGUE_DATA, 0) + traceback(DISK_FULL, 1),
         "empty",
@@ -195,7 +196,9 @@ ROOTS = {
     "a rank's death after a logged loss": (logged(PEER_LOST, 1) + DIED, "out of memory"),
     "an unnamed death after a rank's loss": (LOST + SEGFAULT, "Segm"),
     "an unnamed death after an unnamed loss": (traceback(PEER_LOST) + SEGFAULT, "Segm"),
-    "a death after a caught error": ({"rank1.log": caught(UNKNOWN) + SEGFAULT}, "Segm"),
+    "a death after a symptom": ({"rank1.log": caught(VAGUE_NETWORK) + SEGFAULT}, "Segm"),
+    "a death before an error": ({"rank1.log": SEGFAULT + chatter(1) + caught(UNKNOWN)}, "Segm"),
+    "a stop after a passing error": ({"a.log": logged(DISK_FULL[20:]) + chatter(5), "b.log": TIME_LIMIT}, "LIMIT"),
     "a death after a wrapper": ({"rank1.log": traceback(WRAPPER) + SEGFAULT}, "Segm"),
     "a known cause, though a root follows in another rank": (DIED + logged(GPU_LOST, 0), "out of memory"),
     "an exception, though a root hint is above it": (logged(PORT_DOWN, 1) + traceback(UNKNOWN, 1), "recipe"),
@@ -259,8 +262,8 @@ def test_a_destructor_s_error_does_not_hide_the_exception_before_it(diagnosed):
             "GPU",
             "root_cause ended_its_process first",
         ),
-        (logged(HARMLESS, 1) + traceback(NO_GPU, 1), "IBGDA", "known_cause only_a_hint ended_its_process first"),
-        (watchdog(1) + logged(LINK_ERROR, 1, clock="08:10:01"), "HCCS", "known_cause explains_effects"),
+        (logged(HARMLESS, 1) + traceback(NO_GPU, 1), "IBGDA", "often_harmless ended_its_process first"),
+        (watchdog(1) + logged(LINK_ERROR, 1, clock="08:10:01"), "HCCS", "known_cause"),
     ],
 )
 def test_what_explains_the_winner_takes_its_place(diagnosed, logs, line, expected):

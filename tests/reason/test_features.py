@@ -42,7 +42,8 @@ FEATURES = [
         "exception ended_its_process orderly_shutdown",
     ),
     (traceback(GPU_LOST), "GPU", "root_cause ended_its_process first"),
-    (traceback(VAGUE_DATA), "empty", "vague_cause ended_its_process its_own_error first"),
+    (traceback(VAGUE_DATA), "empty", "known_cause ended_its_process first"),
+    (caught(VAGUE_DATA), "empty", "vague_cause last_words first"),
     (traceback("KeyError: 'x'"), "KeyError", "plain_bug ended_its_process first"),
     (caught("KeyError: 'x'"), "KeyError", "exception last_words first"),
     (traceback(UNKNOWN), "recipe", "exception ended_its_process first"),
@@ -55,12 +56,11 @@ FEATURES = [
     (logged(level="WARNING"), "memory", "known_cause shortly_before_end"),
     (watchdog(0), "Watchdog", "timeout"),
     (traceback(f"DistStoreError: {STORE_TIMEOUT}"), "wait timeout", "timeout"),
-    (logged(STORE_TIMEOUT, level="WARNING"), "wait timeout", "long_wait"),
-    (logged(STORE_TIMEOUT, level="WARNING") + chatter(13), "wait timeout", "lost_peer"),
+    (logged(STORE_TIMEOUT, level="WARNING"), "wait timeout", "lost_peer"),
     (logged(WAITING), "broadcast", "aftermath"),
     (traceback(PEER_LOST), "peer", "lost_peer went_down"),
     (caught(PEER_LOST), "peer", "lost_peer went_down"),
-    (verdict(1, -15), "exitcode: -15", "lost_peer went_down names_the_process"),
+    (verdict(1, -15), "exitcode: -15", "lost_peer went_down"),
     (traceback(RELAYED), "ACL", "relayed_fault went_down"),
     (logged(RELAYED[14:]), "ACL", "wrapper"),
     (traceback(WRAPPER), "task", "wrapper went_down"),
@@ -68,8 +68,7 @@ FEATURES = [
     (AFTERMATH, "hcclComm", "aftermath"),
     (TIME_LIMIT, "LIMIT", "known_cause ended_its_process secondhand first"),
     (TIME_LIMIT + prints(50), "LIMIT", "known_cause ended_its_process secondhand first"),
-    (XID, "Xid", "root_cause host_log undated"),
-    (DATED + XID, "Xid", "root_cause host_log"),
+    (DATED + XID, "Xid", "root_cause host_log secondhand"),
     (IGNORED + caught(UNKNOWN), "recipe", "exception last_words ignored"),
     (caught(UNKNOWN) + steps(5) + caught(UNKNOWN), "recipe", "exception last_words routine"),
     (caught(UNKNOWN) + steps(5) + traceback(UNKNOWN), "recipe", "exception ended_its_process first"),
@@ -100,10 +99,10 @@ NO_FAILURE = [
     ({"a.log": logged(HARMLESS), "dmesg.txt": XID}, ""),
     (steps(3), ""),
     (steps(3) + FINISHED, "completed"),
-    (steps(3) + FINISHED + traceback(PEER_LOST), "completed ends_in_errors"),
-    (traceback(PEER_LOST), "process_died ends_in_errors"),
-    ({"a.log": steps(3) + FINISHED, "b.log": traceback(UNKNOWN)}, "completed process_died ends_in_errors"),
-    ({"a.log": steps(3) + FINISHED, "b.log": TIME_LIMIT}, "completed process_died ends_in_errors"),
+    (steps(3) + FINISHED + traceback(PEER_LOST), "completed"),
+    (traceback(PEER_LOST), "died_or_ruined"),
+    ({"a.log": steps(3) + FINISHED, "b.log": traceback(UNKNOWN)}, "completed died_or_ruined"),
+    ({"a.log": steps(3) + FINISHED, "b.log": TIME_LIMIT}, "completed died_or_ruined"),
     (logged("the recipe is odd"), "ends_in_errors"),
     (logged("the recipe is odd") + chatter(12), "ends_in_errors"),
     (steps(3) + logged("the recipe is odd"), "ends_in_errors"),
@@ -144,7 +143,7 @@ def test_the_features_of_a_candidate(diagnosed, logs, line, expected):
 def test_the_features_of_no_failure(diagnosed, logs, expected):
     report = diagnosed(logs, why=True)
     assert features(report, "did not fail") == expected
-    assert (report.outcome == "failed") == expected.startswith(("ends", "process", "completed process"))
+    assert (report.outcome == "failed") == expected.startswith(("ends", "died", "completed died"))
 
 
 @pytest.mark.parametrize("piece", ["ValueError", "ValueError: : odd", 'ValueError:   File "/job/a.py"'])
@@ -156,7 +155,7 @@ def test_a_torn_line_gives_way_to_a_whole_one(diagnosed, piece):
         == 12
     )
     assert diagnosed(traceback(piece) + traceback(UNKNOWN)).cause.evidence[0].line == 6
-    assert diagnosed(traceback(piece, 0) + traceback("ValueError: the row is odd", 1)).cause.evidence[0].line == 6
+    assert diagnosed(traceback(piece, 0) + traceback("ValueError: the row is odd", 1)).cause.ranks == (0, 1)
 
 
 def test_an_error_that_the_good_run_printed_too_is_not_the_cause(diagnosed, tmp_path):

@@ -294,10 +294,8 @@ def test_of_the_peers_named_one_whose_log_is_here_is_preferred(diagnosed):
     assert diagnosed({"a.log": barrier, "rank3.log": steps(3)}).cause.ranks == (3,)
 
 
-@pytest.mark.parametrize(
-    ("waiting", "stopped", "ranks"), [((1, 2), (0, 2, 3), (0,)), ((0, 1), (0, 2, 3), (2, 3)), ((1, 2), (0, 2), (0, 3))]
-)
-def test_of_the_ranks_that_were_stopped_before_their_timeout_the_first_is_suspected(diagnosed, waiting, stopped, ranks):
+@pytest.mark.parametrize(("waiting", "stopped", "ranks"), [((1, 2), (0, 2, 3), (0, 3)), ((0, 1), (0, 2, 3), (2, 3))])
+def test_ranks_that_were_stopped_before_their_timeout_are_all_suspected(diagnosed, waiting, stopped, ranks):
     started = "".join(f"[rank{rank}]: starting\n" for rank in range(4))
     log = f"world size: 4\n{started}{''.join(map(watchdog, waiting))}{verdict(1, -6, stopped, clock='08:10:01')}"
     assert diagnosed(log).cause.ranks == ranks

@@ -37,17 +37,9 @@ def test_a_missing_dataset_goes_before_the_none_that_it_leaves(diagnosed):
     assert cause.rule == "megatron-dataset-files-missing"
 
 
-@pytest.mark.parametrize(
-    ("above", "error", "confidence"),
-    [
-        ("Vocabulary file does not exist: /data/words.txt\n", ON_NONE, "medium"),
-        ("Vocabulary file does not exist: /data/words.txt\n", "KeyError: 'mask'", "high"),
-        ("Vocabulary file does not exist: /data/words.txt\n" + chatter(8), ON_NONE, "high"),
-        ("", ON_NONE, "high"),
-    ],
-)
-def test_a_none_right_below_something_missing_may_be_no_bug(diagnosed, above, error, confidence):
-    assert diagnosed(above + traceback(error)).cause.confidence == confidence
+@pytest.mark.parametrize(("error", "confidence"), [(ON_NONE, "medium"), ("KeyError: 'mask'", "high")])
+def test_an_error_on_a_none_may_be_no_bug(diagnosed, error, confidence):
+    assert diagnosed(traceback(error)).cause.confidence == confidence
 
 
 @pytest.mark.parametrize(("per_node", "ranks"), [(1, (2,)), (4, ())])

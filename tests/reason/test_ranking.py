@@ -241,18 +241,22 @@ def test_a_numeric_warning_that_was_outlived_does_not_hide_the_nan(diagnosed):
     )
 
 
-def test_a_long_silence_explains_the_stop_that_ended_it(diagnosed):
+def test_a_stop_after_a_long_silence_is_a_hang(diagnosed):
     report = diagnosed(steps(9) + TIME_LIMIT.replace("08:00:30", "08:40:00"), why=True)
-    silence = report.candidates[0]
-    assert (silence.evidence[0].line, features(report, "step 9")) == (9, "long_silence")
-    assert [(edge.kind, edge.evidence[1].line) for edge in silence.edges] == [("explains", 10)]
+    assert "long_silence" in features(report, "LIMIT")
+    assert report.candidates[0].title == report.summary
     assert (report.cause.category, report.cause.confidence, report.cause.evidence[0].line) == ("hang", "medium", 10)
 
 
-def test_a_silence_is_no_candidate_where_it_is_short_or_an_error_explains_it(diagnosed):
+def test_a_silence_is_no_hang_where_it_is_short_or_an_error_explains_it(diagnosed):
     late = TIME_LIMIT.replace("08:00:30", "08:40:00")
-    for logs in (steps(9) + TIME_LIMIT, {"a.log": steps(9) + late, "b.log": DIED}):
-        assert "long_silence" not in [f.name for found in diagnosed(logs, why=True).candidates for f in found.features]
+    assert diagnosed(steps(9) + TIME_LIMIT).cause.category == "stopped"
+    assert diagnosed({"a.log": steps(9) + late, "b.log": DIED}).cause.category == "device-memory"
+
+
+@pytest.mark.parametrize(("ending", "confidence"), [("", "high"), (TIME_LIMIT, "high"), (verdict(1, -6), "medium")])
+def test_a_nan_loss_is_in_doubt_beside_a_crash(diagnosed, ending, confidence):
+    assert diagnosed(RUINED + ending).cause.confidence == confidence
 
 
 def test_an_error_that_was_outlived_is_no_consequence(diagnosed):

@@ -36,17 +36,16 @@ SEQUELS = {
         "its script then says that it finished": steps(4) + DIED + chatter(5) + FINISHED,
         "in a server that was ready before": READY + DIED,
     },
-    "side_process_ended": {"before logged lines": DIED + chatter(13), "before printed lines": DIED + prints(100)},
     "others_went_on": {
         "a rank": traceback(OUT_OF_MEMORY, 1) + steps(600),
         "an unnamed process, in mid-run": steps(5) + DIED + steps(60),
     },
     "little_work_after": {
-        "a death before any work": DIED + steps(3),
         "a caught error before buffered steps": caught(OUT_OF_MEMORY) + bare_steps(12) + LOST,
-        "in a stream without the steps": {"rank1/stderr.log": logged(), "rank1/stdout.log": steps(4)},
     },
     "work_went_on": {
+        "a death before any work": DIED + steps(3),
+        "in a stream without the steps": {"rank1/stderr.log": logged(), "rank1/stdout.log": steps(4)},
         "long after an unnamed death": steps(5) + DIED + steps(500),
         "in the same rank": traceback(OUT_OF_MEMORY, 1) + prefixed("[rank1]: ", steps(3)),
         "a server then became ready": DIED + READY,
@@ -91,12 +90,14 @@ SEQUELS = {
         "before a warning of a lost peer": logged() + logged(PEER_LOST, level="WARNING"),
         "before another error": logged() + logged(UNKNOWN),
         "in a stream shared by all": {"job.err": logged(), "job.out": steps(4)},
-        "in an error stream with no steps beside it": {"rank1/stderr.log": logged(), "rank0/stdout.log": steps(4)},
+        "in an error stream with no steps beside it": {"rank1/stderr.log": logged(), "rank1/stdout.log": prints(4)},
         "beside another rank's steps": {"rank1.log": logged(), "rank0.log": steps(4)},
         "at once, whatever the clock": logged() + chatter(2, clock="08:01:01"),
     },
     "shortly_before_end": {
         "a warning, however close": logged(level="WARNING") + LOST,
+        "an unnamed death before logged lines": DIED + chatter(13),
+        "an unnamed death before printed lines": DIED + prints(100),
         "twelve logged lines": logged() + chatter(12),
         "seconds of teardown": logged() + chatter(300, clock="08:01:30"),
         "a rank that then fell silent": logged(rank=1) + chatter(30, rank=0) + LOST,
@@ -157,7 +158,7 @@ def test_no_amount_of_logging_undoes_a_timeout(diagnosed):
 
 
 def test_a_crash_that_came_before_any_work_was_a_helper_s(diagnosed):
-    assert features(diagnosed(SEGFAULT + bare_steps(5), why=True), "Segm") == "vague_cause little_work_after"
+    assert features(diagnosed(SEGFAULT + bare_steps(5), why=True), "Segm") == "vague_cause work_went_on"
 
 
 def test_a_dead_wrapper_is_forgotten_once_work_goes_on(diagnosed):

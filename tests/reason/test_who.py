@@ -1,6 +1,7 @@
 """Each ground for naming a rank, on incidents that differ in one respect."""
 
 import pytest
+from logs import PEER_LOST, steps, traceback
 from msgspec.structs import replace
 
 from firstfault.job.parts import Part
@@ -142,9 +143,10 @@ def test_suspects(name):
     assert ROSTER.ranks_of(suspects_of(live[0], live, [], ROSTER)) == ranks
 
 
-def test_a_silent_worker_is_suspected_only_if_its_fellows_spoke():
-    assert suspects_of(lost(0), [lost(0)], [RANK(0), RANK(1), PROCESS], ROSTER) == [RANK(1)]
-    assert suspects_of(lost(0), [lost(0)], [RANK(1)], ROSTER) == []
+def test_a_silent_worker_is_suspected_only_if_its_fellows_spoke(diagnosed):
+    logs = {"rank0.log": traceback(PEER_LOST), "rank1.log": steps(3)}
+    assert diagnosed(logs).cause.ranks == (1,)
+    assert diagnosed({"all.log": traceback(PEER_LOST), "rank1.log": steps(3)}).cause.ranks == ()
 
 
 def waits(rank, seq, **values):

@@ -21,7 +21,8 @@ from firstfault.model.digest import Event
 from firstfault.model.report import Cause, Code, Frame
 from firstfault.model.text import Text, secondary
 from firstfault.privacy.secrets import redact
-from firstfault.reason.analysis import Analysis, Fault
+from firstfault.reason.analysis import Analysis
+from firstfault.reason.faults import Fault
 from firstfault.reason.incidents import Incident, Insight
 
 SHOWN_STEPS = 3

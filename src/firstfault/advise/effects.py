@@ -10,7 +10,8 @@ from firstfault.knowledge.prose import expand
 from firstfault.model.report import Consequence
 from firstfault.model.text import Text, verbatim
 from firstfault.privacy.secrets import redact
-from firstfault.reason.analysis import Analysis, Fault
+from firstfault.reason.analysis import Analysis
+from firstfault.reason.faults import Fault
 from firstfault.reason.incidents import Incident, Insight, came_before
 
 MOST_CONSEQUENCES = 20

@@ -10,7 +10,8 @@ from firstfault.model.digest import Event
 from firstfault.model.evidence import Evidence
 from firstfault.model.report import Code, Frame
 from firstfault.privacy.secrets import redact
-from firstfault.reason.analysis import Analysis, Fault
+from firstfault.reason.analysis import Analysis
+from firstfault.reason.faults import Fault
 from firstfault.reason.incidents import Incident
 
 MOST_EVIDENCE = 4

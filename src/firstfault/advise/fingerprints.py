@@ -8,7 +8,7 @@ from itertools import chain
 
 from firstfault.job.job import Job
 from firstfault.model.report import Frame
-from firstfault.reason.analysis import Fault
+from firstfault.reason.faults import Fault
 
 
 def fingerprint_of(fault: Fault, frame: Frame | None, captures: Mapping[str, str], job: Job) -> str:

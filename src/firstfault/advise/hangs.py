@@ -36,10 +36,6 @@ REASONS: dict[Ground, Text] = {
         "{count} {count:rank|ranks} reported the timeout. The same logs would hold a report from {who}, and hold none.",
         "{count} 个 rank 报告了超时。{who} 的输出本应出现在同一批日志中，但其中没有超时报告。",
     ),
-    "first-rank": Text(
-        "The launcher stopped {count} ranks before they reported a timeout. Of those, {who} most often works alone.",
-        "有 {count} 个 rank 尚未报告超时就被启动器终止；其中最常独自做额外工作的是 {who}。",
-    ),
     "unheard": Text(
         "There is no word from {count} of the ranks, and their silence proves nothing while their logs are missing.",
         "有 {count} 个 rank 没有任何记录；在缺少其日志的情况下，不能据此下结论。",

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from firstfault.advise.values import inert
 from firstfault.model.text import Text
-from firstfault.reason.analysis import Analysis, Fault
+from firstfault.reason.analysis import Analysis
+from firstfault.reason.faults import Fault
 
 OF_A_NODE = ("storage", "environment")  # what one node can have and another lack
 FEWEST_NODES = 3  # of two, one may only have been quicker

@@ -9,8 +9,9 @@ from firstfault.advise.naming import sentence, who
 from firstfault.advise.nodes import spread_over_nodes
 from firstfault.model.digest import Event
 from firstfault.model.text import Text, secondary
-from firstfault.reason.analysis import Analysis, Fault
+from firstfault.reason.analysis import Analysis
 from firstfault.reason.culprits import failed_by_verdict
+from firstfault.reason.faults import Fault
 from firstfault.reason.incidents import Incident
 
 # One fault of these kinds shows on every rank, or no device could be suspected of it.

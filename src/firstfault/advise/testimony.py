@@ -16,7 +16,8 @@ from firstfault.model.digest import Event
 from firstfault.model.report import Frame
 from firstfault.model.text import Text
 from firstfault.privacy.secrets import redact
-from firstfault.reason.analysis import Analysis, Fault
+from firstfault.reason.analysis import Analysis
+from firstfault.reason.faults import Fault
 from firstfault.reason.incidents import Incident
 
 MOST_LOGS = 6

@@ -21,7 +21,6 @@ MOST_ROOTS = 6
 
 NO_FAILURE = Text("The job did not fail", "作业没有失败")
 FEATURES = {
-    "long_silence": Text("far longer than any pause that it came back from", "远长于此前任何一次能够恢复的停顿"),
     "root_cause": Text("a known fault that lies behind others", "已知的故障，且常是其他故障的根源"),
     "known_cause": Text("a known cause of failures", "已知的故障原因"),
     "plain_bug": Text("an exception that always means a mistake in code or data", "这类异常必定是代码或数据有误"),
@@ -30,7 +29,6 @@ FEATURES = {
     "unknown_error": Text("an error line that is not known, with no exception", "未知的错误行，且没有抛出异常"),
     "often_harmless": Text("healthy jobs print this too", "正常的作业也会打印这条消息"),
     "timeout": Text("it gave up waiting for others", "等待其他进程直至超时"),
-    "long_wait": Text("it only warns of a long wait", "只是对长时间等待的警告"),
     "relayed_fault": Text("it passes on a fault, and tells only its kind", "转述某个故障，只说明了故障的类别"),
     "lost_peer": Text("it lost another process, or was told to stop", "与其他进程失去联系，或被要求停止"),
     "wrapper": Text("it says only that something else failed", "只说明别处出了错"),
@@ -40,7 +38,6 @@ FEATURES = {
     "just_before_failure": Text("it came directly before the job went down", "紧接着作业就失败了"),
     "last_words": Text("it is the last thing in its log", "它是所在日志的最后内容"),
     "shortly_before_end": Text("little output lies between it and the end", "此后直到结束只有少量输出"),
-    "side_process_ended": Text("it ended a process that may not be a rank", "退出的进程可能并不是某个 rank"),
     "others_went_on": Text(
         "its process died, though others went on for a time", "所在进程已退出，其他进程又运行了一阵"
     ),
@@ -50,19 +47,14 @@ FEATURES = {
     "work_went_on": Text("the job went on afterwards", "此后作业仍在继续运行"),
     "other_host_or_time": Text("it is from another host or time than the job", "其主机或时间与本作业不符"),
     "first": Text("no other serious error came before it", "在它之前没有其他严重错误"),
-    "explains_effects": Text("it explains what the other processes ran into", "它能解释其他进程遇到的问题"),
-    "only_a_hint": Text("by itself it would prove nothing", "单凭它本身不足以说明问题"),
     "rank_proven_absent": Text("the logs show who was waited for", "日志表明了被等待的是谁"),
     "rank_likely_absent": Text("the logs suggest who was waited for", "从日志可以推测被等待的是谁"),
-    "names_the_process": Text("it names the process that went first", "指明了最先退出的进程"),
-    "its_own_error": Text("no other process's failure brings this about", "这类错误不会由其他进程的故障引起"),
-    "below_missing_input": Text(
-        "it met a None right after something was reported missing", "它紧随“某项内容不存在”的消息之后遇到了 None"
-    ),
     "went_down": Text("its process raised it, or died of it", "所在进程抛出了它，或因它退出"),
     "secondhand": Text("a launcher or scheduler tells it, not the process", "由启动器或调度器转述，而非进程自述"),
-    "seen_by_supervisor": Text("`firstfault run` saw it happen", "由 `firstfault run` 直接观察到"),
-    "undated": Text("it has no date to match with the job", "没有可与作业对应的时间"),
+    "long_silence": Text(
+        "it was stopped after a long silence, whose reason is not shown", "长时间没有输出后被停止，日志未显示停顿的原因"
+    ),
+    "beside_a_crash": Text("a process also died, perhaps of something else", "另有进程异常退出，原因未必与此相同"),
     "torn": Text("other output cut into the line", "该行被其他输出打断"),
     "after_other_trouble": Text("it came when the job was already going down", "出现时作业已在退出过程中"),
     "routine": Text("the job had survived the same error before", "作业此前遇到过同样的错误并继续运行"),
@@ -71,8 +63,10 @@ FEATURES = {
     "ignored": Text("Python says that it ignored it", "Python 表示已忽略该异常"),
     "in_good_run": Text("the good run printed it too", "正常的那次运行也打印了它"),
     "completed": Text("the job says that it finished", "作业表示已经完成"),
-    "process_died": Text("a process died, or the job was ended", "有进程异常退出，或作业被终止"),
-    "work_ruined": Text("training went bad for good", "训练已不可恢复地出错"),
+    "died_or_ruined": Text(
+        "a process died, the job was ended, or training went bad for good",
+        "有进程异常退出、作业被终止，或训练已不可恢复地出错",
+    ),
     "ends_in_errors": Text("a log ends in errors", "有日志以错误结尾"),
 }
 # Each reads on into the title of the candidate that is accounted for.

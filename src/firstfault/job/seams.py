@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from firstfault.job.parts import DEATHS, REAL_PROGRESS, Part, joined, part_of
+from firstfault.job.sightings import numbers_in
 from firstfault.knowledge.base import Knowledge
 from firstfault.model.digest import Digest, Event, Seam
 from firstfault.model.time import Stamp, seconds_from
@@ -35,6 +39,7 @@ class Side(NamedTuple):
     workers: set[str]  # of whom it spoke
     ranks: set[int]  # that were in trouble
     banners: frozenset[str] = frozenset()  # how they end
+    tasks: frozenset[int] = frozenset()  # whose end a scheduler told
 
 
 class Cut(NamedTuple):
@@ -67,6 +72,7 @@ def uncut(digest: Digest, knowledge: Knowledge) -> list[Part]:
     pieces = [part_of(digest, segment, knowledge) for segment in digest.segments]
     if len(pieces) == 1:
         return pieces
+    pieces = [*starmap(_without_carried, pairwise(pieces)), pieces[-1]]
     last_verdict = max((piece.line for piece in pieces if _has_verdict(piece.events, knowledge)), default=0)
     is_undone = is_false_in_own_file if pieces[0].one_process else is_false
     groups, recent = [[pieces[0]]], deque(pieces[0].events, maxlen=RECENT)
@@ -82,6 +88,12 @@ def uncut(digest: Digest, knowledge: Knowledge) -> list[Part]:
     return [joined(group) for group in groups]
 
 
+def _without_carried(above: Part, below: Part) -> Part:
+    """A cut may fall inside a chain of exceptions, whose first links the parser then repeats below it."""
+    carried = {event.line for event in below.events if event.line < below.line}
+    return replace(above, events=[event for event in above.events if event.line not in carried])
+
+
 def is_false_in_own_file(cut: Cut) -> bool:
     """No slower rank writes here, so only a few last words can be of the same launch."""
     says_little = not cut.below.signs and cut.below.logged < REAL_PROGRESS
@@ -93,13 +105,22 @@ def is_false(cut: Cut) -> bool:
         return _is_a_late_node(cut) or _is_a_flushed_banner(cut) or _is_a_preamble(cut.above)
     if cut.pause < LONG_WAIT and (_is_flushed_late(cut) if cut.above.judged else _is_still_running(cut)):
         return True
-    return _is_a_late_victim(cut) or _is_a_survivor(cut) or (not cut.has_own_story and _shows_no_start(cut))
+    if _is_a_late_victim(cut) or _is_a_survivor(cut) or _is_another_task(cut):
+        return True
+    return not cut.has_own_story and _shows_no_start(cut)
 
 
 def _is_a_survivor(cut: Cut) -> bool:
     """The other ranks work on until they are stopped: for a step or two, or without the pause that a start takes."""
     at_once = 0 < cut.pause < QUICKEST_START if cut.worked else cut.pause < LATE_NODE
     return cut.seam == "resumed" and at_once and not cut.below.signs & STARTS and "cause" not in cut.below.roles
+
+
+def _is_another_task(cut: Cut) -> bool:
+    """Unless it says that it ends the step, a scheduler lets the other tasks run on, and tells each one's end."""
+    above, below = cut.above, cut.below
+    others = bool(above.tasks and below.tasks) and above.tasks.isdisjoint(below.tasks)
+    return others and "aftermath" not in above.roles and "report" not in above.roles
 
 
 def _is_a_late_node(cut: Cut) -> bool:
@@ -165,13 +186,14 @@ def _side(pieces: list[Part], events: Iterable[Event], knowledge: Knowledge) -> 
         ended=next((piece.ended for piece in reversed(pieces) if piece.ended), None),
         logged=life.logged,
         progress=life.progress,
-        signs={kind for piece in pieces for kind in piece.signs if finished or kind != "completed"} - {"missing"},
+        signs={kind for piece in pieces for kind in piece.signs if finished or kind != "completed"},
         roles=list(dict.fromkeys(role for event in events if (role := _role_if_serious(event, knowledge)))),
         died=any(event.form in DEATHS for event in events),
         judged=_has_verdict(events, knowledge),
         workers={event.values["subject_pid"] for event in events if "subject_pid" in event.values},
         ranks={event.speaker.rank for event in events if event.speaker.rank is not None},
         banners=frozenset(knowledge.masks.template(sign.text)[-BANNER_END:] for sign in banners),
+        tasks=frozenset(task for event in events for task in numbers_in(event.values.get("subject_task", ""))),
     )
 
 

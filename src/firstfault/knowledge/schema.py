@@ -17,7 +17,7 @@ Depth = Literal["vague", "specific", "root"]
 Fatality = Literal["hint", "likely", "certain"]
 MarkerKind = Literal[
     "launch", "start", "replay", "phase", "ready", "completed", "shutdown", "recovery",
-    "roster", "subject", "version", "fact", "growth", "missing",
+    "roster", "subject", "version", "fact", "growth",
 ]  # fmt: skip
 FormatKind = Literal[
     "container", "wrapper", "header", "progress", "complaint", "quotation", "section", "path",

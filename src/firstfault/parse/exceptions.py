@@ -43,6 +43,8 @@ def record_exception(line: Line, pipe: Pipe, raised: Raised, clerk: Clerk) -> No
         pipe.nested = False  # a crash banner, whatever came just before it
     if pipe.nested and pipe.record and pipe.record.events[-1].exception:
         form = pipe.record.events[-1].form
+    elif pipe.record and (pipe.record.events[0].line, pipe.record.events[0].form) == (raised.began, "fatal"):
+        form = "uncaught"  # the line that announced it is printed only on the way down
     record = _record_joined(pipe, raised, speaker)
     own_death = form == "uncaught" and not pipe.nested and not (rule and rule.scope == "job")
     died_already = record and record.events[-1].form == "uncaught"

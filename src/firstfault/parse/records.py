@@ -97,6 +97,11 @@ class Recorder:
         rule = self.clerk.rule_of(event)
         return rule is not None and rule.scope != "process"
 
+    def _is_refusal(self, event: Event) -> bool:
+        """A script may go on from a scheduler's one-line reason, and what its next program prints is no part of it."""
+        rule = self.clerk.rule_of(event)
+        return rule is not None and (rule.scope, rule.role) == ("job", "cause") and not event.exception
+
     def _begin_launch(self) -> None:
         self._segment = self.journal.segment
         for stale in self._pipes.values():
@@ -159,6 +164,8 @@ class Recorder:
         continues = record is not None and record.is_continued_by(line, rule)
         if exception and record:  # a message may hold a second exception, directly under the first
             continues &= record.events[0].exception is not None and line.number - record.last_line <= 2
+        elif rule and record and self._is_refusal(record.events[0]):
+            continues &= rule.scope != "process"
         if rule or exception or (troubling and line.level in ("error", "fatal") and not continues):
             form: Form = line.level or pipe.traceback.form_of_stray(line) or ("error" if exception else "plain")
             event = clerk.event(line, matches, form, clerk.author_of(line), record if continues else None)

@@ -196,6 +196,8 @@ class Traceback:
         message = line.message.lstrip(" |")
         if self.open and line.logged and self._patience > PATIENCE and line.number - self.last_line > PATIENCE:
             self.open = 0  # only a stack was printed
+        if self.open and message.startswith("Arguments: "):
+            self.open -= 1  # the end of the call stack that `logging` prints under its own error
         for start, link in _LINKS.items():
             if message.startswith(start):
                 self.link, self.last_line = link, line.number

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
+from firstfault.job.parts import Part
 from firstfault.job.roster import Actor, Roster
+from firstfault.model.digest import NOBODY
 from firstfault.reason.hangs import absentees
+from firstfault.reason.hosts import on_vanished_hosts
 from firstfault.reason.incidents import Incident
 
 
@@ -155,8 +158,11 @@ def failed_by_verdict(live: list[Incident]) -> list[Incident]:
     return [i for i in live if i.subjects and i.role in ("wrapper", "cause") and i.scope != "host" and not i.follows]
 
 
-def suspects_of(chosen: Incident, live: list[Incident], workers: list[Actor], roster: Roster) -> list[Actor]:
-    """Where only effects are left: whoever went down without being a victim. `workers` have files of their own."""
+def suspects_of(chosen: Incident, live: list[Incident], parts: list[Part], roster: Roster) -> list[Actor]:
+    """Where only effects are left: whoever went down without being a victim."""
+    if vanished := on_vanished_hosts(parts, live, roster):
+        return vanished
+    workers = list({actor: None for part in parts if (actor := roster.find(part, NOBODY))})  # with files of their own
     if chosen.role == "victim" and chosen.subjects and not chosen.follows:
         return chosen.subjects
     lost = [incident for incident in live if incident.role == "victim" and not (incident.is_hint or incident.is_report)]

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from firstfault.reason.incidents import Incident, Insight, came_before
-
-EdgeKind = Literal["wraps", "waited-for", "signalled", "explains"]
 
 # These can be the mere symptom of a fault that something else reports.
 SYMPTOMS = ("unknown", "network", "kernel-fault", "hardware", "hang", "stopped")
@@ -14,10 +12,15 @@ SYMPTOMS = ("unknown", "network", "kernel-fault", "hardware", "hang", "stopped")
 HOST_HINTS = {"hardware": "network", "storage": "hang"}
 
 
-def kind_of(source: Incident, effect: Incident) -> EdgeKind:
-    if "stopped" in (source.category, effect.category) or source.role == "aftermath":
-        return "signalled"
-    return "waited-for" if effect.role == "victim" else "wraps"
+class Edge(NamedTuple):
+    kind: Literal["wraps", "waited-for", "signalled", "explains"]
+    source: Incident
+    effect: Incident
+
+
+def link(source: Incident, effect: Incident) -> Edge:
+    signalled = "stopped" in (source.category, effect.category) or source.role == "aftermath"
+    return Edge("signalled" if signalled else "waited-for" if effect.role == "victim" else "wraps", source, effect)
 
 
 def is_certain_consequence(incident: Incident) -> bool:
@@ -37,19 +40,27 @@ def accounts_for(source: Incident, effect: Incident) -> bool:
     if effect.is_timeout:
         return not source.is_stop if source.role == "cause" else source.is_relayed and came_before(source, effect)
     if effect.is_stop:
-        return not source.is_stop and not source.outlived
-    death = effect.is_report and effect.insight == Insight.VAGUE
-    return effect.role != "cause" or (death and source.lethal and not source.is_report)
+        passing = source.sequel == "shortly_before_end" and not source.raised
+        return not (source.is_stop or source.outlived or passing)
+    death = effect.is_report and effect.insight == Insight.VAGUE and source.lethal and not source.is_report
+    return effect.role != "cause" or death or _trips_after(source, effect)
+
+
+def _trips_after(raised: Incident, crash: Incident) -> bool:
+    """A process that dies of an exception may still crash in a destructor. But a symptom may be a peer's."""
+    native = crash.lethal and not (crash.events[0].exception or crash.is_report)
+    own = raised.raised and raised.category not in SYMPTOMS and crash.may_share_process_with(raised)
+    return native and own and came_before(raised, crash)
 
 
 def explains(deeper: Incident, plain: Incident) -> bool:
     """Whether `deeper` tells more about the same fault."""
+    if deeper.outlived or deeper.insight < Insight.SPECIFIC or deeper.insight <= plain.insight:
+        return False
     if deeper.scope == "host" and deeper.is_hint:
         return HOST_HINTS.get(deeper.category) == plain.category
-    if deeper.insight < Insight.SPECIFIC or deeper.insight <= plain.insight:
-        return False
     symptom, alike = plain.category in SYMPTOMS, deeper.category == plain.category
-    together = deeper.actor is plain.actor if deeper.actor and plain.actor else deeper.part is plain.part
+    together = deeper.may_share_process_with(plain)
     if deeper.follows:
         # A library that times out may go on to say that the network or a device is to blame.
         return plain.is_wait and together and not deeper.raised and deeper.category in ("network", "hardware")
@@ -60,4 +71,5 @@ def explains(deeper: Incident, plain: Incident) -> bool:
     leads_to_it = together and plain.insight == Insight.VAGUE and not came_before(plain, deeper)
     if deeper.is_hint:
         return leads_to_it and (alike or symptom)
-    return leads_to_it or alike or (symptom and plain.role == "cause") or (together and not plain.lethal)
+    related = leads_to_it or alike or (symptom and plain.role == "cause") or (together and not plain.lethal)
+    return related and not _trips_after(plain, deeper)

@@ -12,7 +12,7 @@ from firstfault.reason.incidents import Incident
 
 Ground = Literal[
     "end-of-waits", "never-issued", "other-collective", "split-collective", "never-finished", "came-late",
-    "silent", "silent-among", "first-rank",
+    "silent", "silent-among",
     "unheard", "all-arrived", "unlinked", "not-waiting", "other-place", "one-place",
 ]  # fmt: skip
 

@@ -28,7 +28,7 @@ def find_the_silent(incidents: list[Incident], roster: Roster) -> Finding | None
         compare_collectives(incidents, waiters, roster)
         or compare_stacks(incidents, roster)
         or _latecomer(waits, roster)
-        or _narrowed(absentees(incidents, waiters, roster), incidents, roster)
+        or absentees(incidents, waiters, roster)
         or _unlinked(waits)
     )
 
@@ -69,15 +69,6 @@ def _latecomer(waits: list[Incident], roster: Roster) -> Finding | None:
     if usual - first > TOGETHER or last - usual < MUCH_LATER:
         return None
     return Finding("came-late", [max(times, key=times.__getitem__)], details={"seconds": round(last - usual)})
-
-
-def _narrowed(absent: Finding | None, incidents: list[Incident], roster: Roster) -> Finding | None:
-    """A launcher stops all at the first timeout, so some of the silent were only about to report theirs."""
-    silent = roster.ranks_of(absent.culprits) if absent else ()
-    stopped = roster.ranks_of(actor for i in incidents if i.role == "aftermath" for actor in i.subjects)
-    if len(silent) > 1 and silent[0] == 0 and set(silent) <= set(stopped):
-        return Finding("first-rank", [roster.of_rank(0)], "low", {"count": len(silent)})
-    return absent
 
 
 def _unlinked(waits: list[Incident]) -> Finding | None:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import Literal
+from functools import reduce
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from firstfault.job.parts import Part
+from firstfault.job.parts import DEATHS, Part
 from firstfault.job.roster import Actor, Roster
 from firstfault.knowledge.base import Knowledge
 from firstfault.knowledge.schema import Rule
-from firstfault.model.digest import Event
+from firstfault.model.digest import Event, Speaker
 from firstfault.model.report import Category, Role
 from firstfault.model.time import seconds_from
 
@@ -33,24 +34,6 @@ class Insight(IntEnum):
     ROOT = 8
 
 
-# What happened after an incident, from the gravest to the slightest. Each is also the name of a feature.
-Sequel = Literal[
-    "never_recovered",
-    "ended_its_process",
-    "just_before_failure",
-    "last_words",
-    "shortly_before_end",
-    "side_process_ended",
-    "host_log",
-    "long_before_end",
-    "others_went_on",
-    "little_work_after",
-    "work_went_on",
-    "other_host_or_time",
-]
-OUTLIVED: tuple[Sequel, ...] = ("others_went_on", "little_work_after", "work_went_on", "other_host_or_time")
-
-
 class Incident(Struct, frozen=True, eq=False, gc=False):
     """One record: a traceback with its chain and its message, or a single line."""
 
@@ -69,7 +52,7 @@ class Incident(Struct, frozen=True, eq=False, gc=False):
     subjects: list[Actor]
     wrapped: bool = False  # its record ends by saying only that something failed
     # Known only once the rest of the launch is:
-    sequel: Sequel = "last_words"
+    sequel: str = "last_words"  # the feature for what happened after it
     outlived: bool = False  # the job went on afterwards
     torn: bool = False  # another process has the same line whole
     follows: Incident | None = None  # what had already made its process a victim, or stopped the job
@@ -82,6 +65,10 @@ class Incident(Struct, frozen=True, eq=False, gc=False):
     def is_critical(self) -> bool:
         """No rule knows it, but it was logged at the gravest level that does not itself end a process."""
         return self.insight == Insight.ERROR and "CRITICAL" in self.event.text.removesuffix(self.event.message)
+
+    @property
+    def is_after_shutdown(self) -> bool:
+        return any(sign.line <= self.event.line for sign in self.part.marked("shutdown"))
 
     @property
     def actors(self) -> list[Actor]:
@@ -115,6 +102,9 @@ class Incident(Struct, frozen=True, eq=False, gc=False):
         """A wait that was given up, not one that is only being warned of."""
         return self.is_wait and self.event.form != "mild" and not self.is_hint
 
+    def may_share_process_with(self, other: Incident) -> bool:
+        return self.actor is other.actor if self.actor and other.actor else self.part is other.part
+
 
 def incidents_of(part: Part, knowledge: Knowledge, roster: Roster) -> list[Incident]:
     records: dict[int, list[Event]] = {}
@@ -125,67 +115,63 @@ def incidents_of(part: Part, knowledge: Knowledge, roster: Roster) -> list[Incid
             grouped.append([])
             records[event.record] = grouped[-1]
         records[event.record].append(event)
-    incidents = (incident_of(part, events, knowledge, roster) for events in grouped)
-    return [incident for incident in incidents if incident]
+    return [incident for events in grouped if (incident := incident_of(part, events, knowledge, roster))]
 
 
-def insight_of(event: Event, knowledge: Knowledge) -> Insight:
+class _Line(NamedTuple):
+    event: Event
+    rule: Rule | None
+    insight: Insight
+
+
+def _known(event: Event, knowledge: Knowledge) -> _Line:
     if event.rule is None:
-        return Insight.EXCEPTION if event.exception or event.form == "fatal" else Insight.ERROR
+        return _Line(event, None, Insight.EXCEPTION if event.exception or event.form == "fatal" else Insight.ERROR)
     rule = knowledge.rules[event.rule]
-    return Insight[(rule.depth if rule.role == "cause" else rule.role).upper()]
+    return _Line(event, rule, Insight[(rule.depth if rule.role == "cause" else rule.role).upper()])
 
 
 def incident_of(part: Part, events: list[Event], knowledge: Knowledge, roster: Roster) -> Incident | None:
-    best, insight = events[0], insight_of(events[0], knowledge)
-    accidental = False
-    for event in events[1:]:
-        accidental |= event.link == "during" and event.template != best.template
-        rival = insight_of(event, knowledge)
-        if rival == Insight.NOISE and event.exception and not accidental:
+    lines = [_known(event, knowledge) for event in events]
+    best, accidental = lines[0], False
+    for line in lines[1:]:
+        accidental |= line.event.link == "during" and line.event.template != best.event.template
+        if line.insight == Insight.NOISE and line.event.exception and not accidental:
             return None
-        if _tells_more(event, rival, best, insight, accidental, knowledge):
-            best, insight = event, rival
+        best = line if _tells_more(line, best, accidental=accidental) else best
+    event, rule, insight = best
     if insight == Insight.NOISE:
         return None
-    rule = knowledge.rules[best.rule] if best.rule else None
-    speaker = best.speaker
-    for event in events:
-        speaker = speaker.over(event.speaker)
-    subjects = roster.subjects(part, speaker, best.values) if best.values else []
-    reported = bool(subjects) or (rule is not None and rule.scope != "process")
-    actor = None if reported else roster.find(part, speaker)
-    raised = any(event.exception for event in events)
-    kind = rule.id if rule and not (insight == Insight.VAGUE and best.exception) else best.template[:120]
+    speaker = reduce(Speaker.over, (other.speaker for other in events), event.speaker)
+    subjects = roster.subjects(part, speaker, event.values) if event.values else []
     if rule:
         role, category, scope = rule.role, rule.category or "unknown", rule.scope
     else:
         role, category, scope = "cause", "program" if insight == Insight.EXCEPTION else "unknown", "process"
-    lethal = scope != "host" and any(event.form in ("uncaught", "fatal") for event in events)
-    wrapped = insight_of(events[-1], knowledge) == Insight.WRAPPER
+    actor = None if subjects or scope != "process" else roster.find(part, speaker)
+    kind = rule.id if rule and not (insight == Insight.VAGUE and event.exception) else event.template[:120]
+    lethal = scope != "host" and any(other.form in DEATHS for other in events)
+    raised, wrapped = any(other.exception for other in events), lines[-1].insight == Insight.WRAPPER
     return Incident(
-        part, events, best, rule, insight, role, category, scope, kind, lethal, raised, actor, subjects, wrapped
+        part, events, event, rule, insight, role, category, scope, kind, lethal, raised, actor, subjects, wrapped
     )
 
 
-def _tells_more(
-    event: Event, rival: Insight, best: Event, insight: Insight, accidental: bool, knowledge: Knowledge
-) -> bool:
+def _tells_more(line: _Line, best: _Line, *, accidental: bool) -> bool:
+    (new, rule, rival), (old, old_rule, insight) = line, best
     if accidental and insight > Insight.ERROR:
-        # What breaks while handling an error is secondary, unless the first was only a way of branching.
-        stopped = event.rule is not None and knowledge.rules[event.rule].category == "stopped"
-        return insight < Insight.VICTIM < rival and not stopped
-    if (insight, rival) == (Insight.VICTIM, Insight.VAGUE) and not event.exception:
-        # The detail under a headline that only says a peer was lost.
-        return knowledge.rules[event.rule or ""].category == knowledge.rules[best.rule or ""].category
+        # What breaks while handling an error is secondary, unless the first was only a way of branching or polling.
+        return insight == Insight.VICTIM if rule and rule.category == "stopped" else insight < Insight.VICTIM < rival
+    if rule and old_rule and (insight, rival) == (Insight.VICTIM, Insight.VAGUE) and not new.exception:
+        return rule.category == old_rule.category  # the detail under a headline that only says a peer was lost
     if rival != insight:
         return rival > insight
-    if insight == Insight.VICTIM:
-        return event.exception is None and event.rule == best.rule and best.exception is not None
-    if insight != Insight.EXCEPTION:
-        return False
+    if rule and old_rule:
+        detail = insight == Insight.VICTIM and rule is old_rule and old.exception is not None and not new.exception
+        return detail or old_rule.fatal == "hint" != rule.fatal
     # An exception raised in place of another explains it; one raised from another adds little, unless that was terse.
-    return event.link == "instead" or (len(best.message.split()) <= 2 and len(event.message) > len(best.message))
+    terse = len(old.message.split()) <= 2 and len(new.message) > len(old.message)
+    return insight == Insight.EXCEPTION and (new.link == "instead" or terse)
 
 
 def seconds_between(first: Incident, second: Incident) -> float | None:
@@ -204,10 +190,10 @@ def came_before(first: Incident, second: Incident) -> bool:
 
 
 def earliest(incidents: Iterable[Incident]) -> Incident:
-    """`incidents` must be in each log's own order."""
     heads: dict[Part, Incident] = {}
     for incident in incidents:
-        heads.setdefault(incident.part, incident)
+        if heads.setdefault(incident.part, incident).event.line > incident.event.line:
+            heads[incident.part] = incident
     first, *rest = heads.values()
     for rival in rest:
         gap = seconds_between(first, rival)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from firstfault.job.parts import Part
+from firstfault.knowledge.weights import MISSING_FILES, MISSING_INPUTS
 from firstfault.model.time import seconds_from
 from firstfault.reason.analysis import Analysis
 from firstfault.reason.incidents import Incident
 
 NEXT_STAGE_WITHIN = 900  # seconds
-MISSING_INPUT = ("NotFoundError", "OSError", "ValidationError")  # how the names of such storage errors end
 
 
 def first_failing_stage(analyses: dict[int, Analysis]) -> int:
@@ -51,10 +51,8 @@ def _is_next_stage(miss: Incident, failure: Incident) -> bool:
 
 
 def _misses_a_file(incident: Incident) -> bool:
-    names = {(event.exception or "").rpartition(".")[2] for event in incident.events}
-    return "FileNotFoundError" in names or (
-        incident.category == "storage" and any(name.endswith(MISSING_INPUT) for name in names)
-    )
+    endings = MISSING_INPUTS if incident.category == "storage" else MISSING_FILES
+    return any(event.exception.endswith(endings) for event in incident.events if event.exception)
 
 
 def _jobs_of(part: Part) -> set[str]:

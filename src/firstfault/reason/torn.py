@@ -12,24 +12,22 @@ STRAY = (": : ", '  File "', "Traceback (")
 
 
 def with_torn_marked(incidents: list[Incident]) -> list[Incident]:
-    """A line is torn only where a whole copy exists. One that was cut short is of that copy's kind."""
-    raised = (incident for incident in incidents if incident.event.exception and not incident.outlived)
-    whole = {incident.event.message: incident for incident in raised if not _is_garbled(incident)}
-    messages, names = sorted(whole), {incident.event.exception or "" for incident in whole.values()}
-
-    def marked(incident: Incident) -> Incident:
-        message = incident.event.message
-        if _is_garbled(incident):
-            return replace(incident, torn=not incident.actor and any(name in message for name in names))
-        place = bisect_right(messages, message)
-        for longer in messages[place : place + 1]:
-            if longer.startswith(message) and whole[longer].insight >= incident.insight:
-                return replace(incident, torn=True, kind=whole[longer].kind)
-        return incident
-
-    return [marked(incident) if incident.event.exception else incident for incident in incidents]
+    """A line is torn where a whole copy exists. It is then of that copy's kind."""
+    raised = {incident.event.message: incident for incident in incidents if incident.event.exception}
+    whole = {message: copy for message, copy in raised.items() if not (copy.outlived or _is_garbled(copy))}
+    messages, types = sorted(whole), {copy.event.exception or "": copy for copy in whole.values()}
+    kinds = {}
+    for message, piece in raised.items():
+        if _is_garbled(piece):
+            copies = [copy for name, copy in types.items() if name in message]
+        else:
+            place = bisect_right(messages, message)
+            copies = [whole[longer] for longer in messages[place : place + 1] if longer.startswith(message)]
+        if copies and copies[0].insight >= piece.insight:
+            kinds[message] = copies[0].kind
+    return [replace(i, torn=True, kind=kinds[i.event.message]) if i.event.message in kinds else i for i in incidents]
 
 
 def _is_garbled(incident: Incident) -> bool:
     message = incident.event.message
-    return any(piece in message for piece in STRAY) or message.rstrip(":") == incident.event.exception
+    return any(piece in message for piece in STRAY) or message.rstrip(":").endswith(incident.event.exception or "")
