@@ -20,7 +20,7 @@ id = "agent-gave-up"
 role = "cause"
 category = "environment"
 action = "retry"
-patterns = ['the agent gave status [1-9]']
+patterns = ['the agent gave status (?:[1-9]|\\dx)']
 matches = ["the agent gave status 7"]
 title.en = "The agent gave up"
 explanation.en = "It said so."
@@ -64,6 +64,7 @@ ENDINGS = {
     "a library's own class": lambda rank: traceback(f"lib.OSError: [Errno 28] No space left on device: 'a{rank}'"),
     "a logged traceback": lambda rank: f"2026-03-01 09:00:00,000 ERROR [rank {rank}] failed\n" + caught(PEER_LOST),
     "a pod's name": lambda rank: f"pod-{'kqxwzm'[rank % 6]}:{rank**3}:9 [0] NCCL WARN lost 0x{rank**9:x}\n",
+    "a peer's name": lambda rank: traceback(f"OSError: no route to pod-{'kqxwzm'[rank % 6]}, in /tmp/{'z' * rank}"),
     "a container's stamp": lambda rank: f"2026-03-01T09:00:{rank:02}.000000000Z stderr F ERROR lost port {rank}\n",
 }
 
@@ -102,11 +103,27 @@ def test_a_number_that_a_rule_knows_makes_no_twin():
     assert parsed_in_full(logs) == ["rank8.log", "rank9.log"]
 
 
-def test_a_number_may_make_an_event_of_a_line_that_was_none(tmp_path):
+@pytest.mark.parametrize(
+    "endings",
+    [
+        ("E0301 09:00:00.000000 7 a.cc:9] lost", "F0301 09:00:00.000000 7 a.cc:9] lost"),
+        ("my_Error: lost the link", "my_Errors: lost the link"),
+    ],
+    ids=["a level", "an exception"],
+)
+def test_a_word_that_only_looks_like_a_name_makes_no_twin(endings):
+    logs = {f"rank{rank}.log": f"{work(rank)}{ending}\n" for rank, ending in enumerate(endings, 8)}
+    assert parsed_in_full(logs) == list(logs)
+
+
+@pytest.mark.parametrize("telling", ["7", "0x"], ids=["a number", "a name"])
+def test_a_value_may_make_an_event_of_a_line_that_was_none(telling, tmp_path):
     rule = tmp_path / "site.toml"
     rule.write_text(SITE_RULE)
     reader = Reader(load_knowledge([rule]))
-    logs = [(work(rank) + f"the agent gave status {status}\n").encode() for rank, status in ((8, 0), (9, 0), (10, 7))]
+    logs = [
+        (work(rank) + f"the agent gave status {status}\n").encode() for rank, status in ((8, 0), (9, 0), (10, telling))
+    ]
     digests = [reader.read("rank.log", io.BytesIO(log), detailed=False)[0] for log in logs]
     assert [len(digest.segments[0].events) for digest in digests] == [0, 0, 1]
 
@@ -139,6 +156,16 @@ def test_the_work_after_an_error_is_counted_in_proportion():
     logs = (work(rank) + watchdog(rank) + work(rank, count) for rank, count in ((8, 200), (9, 600)))
     _, twin = (reader.read("rank.log", io.BytesIO(log.encode()), detailed=False)[0].segments[0] for log in logs)
     assert twin.life.since(twin.events[0].life).progress == pytest.approx(600, rel=0.05)
+
+
+def test_harmless_hits_may_stand_anywhere():
+    def retrying(rank, above):
+        return (
+            work(rank, above) + "2026-03-01 08:00:00,000 WARNING TimeoutError, will retry\n" + work(rank, 300 - above)
+        )
+
+    logs = {"rank8.log": retrying(8, 20), "rank9.log": retrying(9, 280)}
+    assert parsed_in_full(logs, uncounted) == ["rank8.log"]
 
 
 def test_a_log_with_steps_is_no_twin_of_one_without():

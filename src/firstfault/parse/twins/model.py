@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 from msgspec import Struct
 
@@ -13,10 +13,12 @@ from firstfault.model.digest import NOBODY, TOLD_BY_RULES, Event, Segment, Speak
 from firstfault.parse.exceptions import matches_of
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.stamps import read_stamp
+from firstfault.parse.tracebacks import exception_name
 from firstfault.parse.twins.passages import Short
 from firstfault.parse.twins.stencils import Captures, peeled
 
 _FRAME = re.compile(r'^  |File "')
+_NAME = re.compile(r"\b[A-Za-z]*[\d_/-][\w./-]*|[ .+-]")  # of a host, a file or a request; or padding
 
 Clock = tuple[int, str] | None  # a line, and which of its values
 
@@ -33,7 +35,7 @@ class Origin(Struct, frozen=True):
 
 class Model:
     def __init__(self, log: Short, segment: Segment, read: Sequence[int], knowledge: Knowledge, grammar: Grammar):
-        self._knowledge = knowledge
+        self._knowledge, self._grammar = knowledge, grammar
         self.raw = log.data.decode(log.encoding, "replace").split("\n")
         hits, events, end = set(log.hit_lines()), segment.events, len(self.raw)
         self.lines = lines = {
@@ -44,6 +46,8 @@ class Model:
         told = {event.line + below for event in events for below in range(len(event.rest) + 1)}
         told |= {sign.line for sign in segment.signs}
         self.frames = [n for n in sorted(self.near.difference(told, self.working)) if _FRAME.search(lines[n].message)]
+        self._stack = "\n".join(lines[number].message for number in self.frames)
+        self._traits = cache(self._traits_of)
         self.events = [self._origin(event) for event in events]
         self.signs = [Origin(s.line, self._captures(s.line, marker=s.marker), self._now(s.line)) for s in segment.signs]
         # A line that made nothing may make something with other numbers in it.
@@ -59,6 +63,20 @@ class Model:
         # To be taken apart in each twin: a line of each speaker in the order in which they first spoke, and the rest.
         self.said = [*dict.fromkeys([*(number for who, number in voices.items() if who != NOBODY), *sorted(told)])]
 
+    def allows(self, number: int, raw: str) -> bool:
+        """Whether a line has only other names in it, and is made the same of."""
+        theirs = self.raw[number - 1]
+        if _NAME.sub("", raw) != _NAME.sub("", theirs):
+            return False
+        return self._traits_of(number, raw) == self._traits(number, theirs)
+
+    def _traits_of(self, number: int, raw: str) -> tuple[object, ...]:
+        line = peeled(number, raw, self._grammar)
+        exception = exception_name(line.message)
+        matches = matches_of(self._knowledge, exception or "", self._stack, line.message, line.text)
+        prefix = line.level, *line.values, _NAME.sub("", line.text.removesuffix(line.message))
+        return prefix, exception, self._grammar.progress.fits(line.text), [match.entry.id for match in matches]
+
     def _origin(self, event: Event) -> Origin:
         above, own = self._upwards(event.line), self.lines[event.line].speaker
         told = Speaker.from_values(event.values, fields=TOLD_BY_RULES)
@@ -68,8 +86,7 @@ class Model:
         return Origin(event.line, captures, *clocks, None if author == event.line else author)
 
     def _captures(self, number: int, *, exception: str | None = None, marker: str = "") -> Captures:
-        frames = "\n".join(self.lines[frame].message for frame in self.frames) if exception else ""
-        match = partial(matches_of, self._knowledge, exception or "", frames)
+        match = partial(matches_of, self._knowledge, exception or "", self._stack if exception else "")
         return Captures(self.lines[number], match, self._knowledge, marker)
 
     def _around(self, line: int) -> Iterator[int]:

@@ -14,7 +14,6 @@ from stringzilla import count
 
 from firstfault.parse.gaps import ProgressFinder
 
-STRETCH = 4  # times that a gap may be longer or shorter, since what it holds is counted in proportion
 IDLE_REACH = 2048  # bytes at the end of a gap in which steps are sought, where the model had none
 
 
@@ -89,12 +88,9 @@ class Passages:
         """How many more lines than the model a twin has above each passage."""
         shifts = [0]
         for gap, (start, stop) in zip(self._gaps, gaps, strict=True):
-            length = count(data, b"\n", start, stop)
-            if not length / STRETCH <= len(gap) <= length * STRETCH:
-                raise UnlikeError
             if gap.start > self._last_work and self._progress(data, max(start, stop - IDLE_REACH), stop) >= 0:
                 raise UnlikeError
-            shifts.append(shifts[-1] + length - len(gap))
+            shifts.append(shifts[-1] + count(data, b"\n", start, stop) - len(gap))
         return tuple(shifts)
 
     def moved(self, number: int, shifts: tuple[int, ...]) -> int:

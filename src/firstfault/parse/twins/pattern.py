@@ -20,7 +20,8 @@ from firstfault.parse.twins.model import Clock, Model, Origin
 from firstfault.parse.twins.passages import Passages, Short, UnlikeError
 from firstfault.parse.twins.stencils import Said, Stencil
 
-NUMERALS = b"0123456789abcdef .-"
+NUMERALS = b"0123456789abcdef .+-" + "█▉▊▋▌▍▎▏".encode()  # a bar too is a number
+STRETCH = 6  # times that the output between two events may be longer or shorter, as it is counted in proportion
 
 Stamps = dict[Clock, Stamp | None]
 
@@ -42,6 +43,7 @@ class Pattern:
         needed = {*model.said, *model.near, *model.working[-1:]}
         self._passages = Passages(log, needed, max(model.working, default=0), progress)
         self._outline = self._passages.cut(log)[0].translate(None, NUMERALS)
+        self._allowed = {self._outline}  # a host's ranks share its name
         index = {number: at for at, number in enumerate(self._passages.numbers)}
         self._stencils = {n: (index[n], Stencil(model.lines[n], model.raw[n - 1], grammar)) for n in needed}
         self._said = [(number, *self._stencils[number]) for number in model.said]
@@ -60,13 +62,13 @@ class Pattern:
         lines, model = text.decode(log.encoding, "replace").split("\n"), self._model
         if not self._is_alike(text, lines):
             raise UnlikeError
+        segment = self._stretched(self._passages.shifts(log.data, gaps))
         said = {number: stencil.read(lines[at]) for number, at, stencil in self._said}
         for number, captures in model.doubtful.items():
             captures.of(said[number])
         stamps: Stamps = {clock: read_stamp(getattr(said[clock[0]], clock[1])) for clock in model.clocks}
         if None in stamps.values():
             raise UnlikeError
-        segment = self._stretched(self._passages.shifts(log.data, gaps))
         events = segment.events and [*map(partial(self._event, lines, said, stamps), segment.events, model.events)]
         voices = {
             item.speaker: None for items in (said.values(), events) for item in items if item.speaker is not NOBODY
@@ -92,8 +94,14 @@ class Pattern:
         if self._host:
             (at, stencil), theirs = self._stencils[self._host[0]], self._host[1]
             text = text.replace((stencil.read(lines[at]).speaker.host or theirs).encode(), theirs.encode())
-        frames = map(lines.__getitem__, self._frames)
-        return text.translate(None, NUMERALS) == self._outline and all(map(str.endswith, frames, self._endings))
+        if not all(map(str.endswith, map(lines.__getitem__, self._frames), self._endings)):
+            return False
+        if (outline := text.translate(None, NUMERALS)) in self._allowed:
+            return True
+        rows = zip(self._passages.numbers, lines, outline.split(b"\n"), self._outline.split(b"\n"), strict=True)
+        if all(self._model.allows(number, line) for number, line, ours, theirs in rows if ours != theirs):
+            self._allowed.add(outline)
+        return outline in self._allowed
 
     def _event(self, lines: list[str], said: dict[int, Said], stamps: Stamps, event: Event, origin: Origin) -> Event:
         number, line = origin.line, said[origin.line]
@@ -156,4 +164,6 @@ def _stretched(model: Segment, end: int, passages: Passages, shifts: tuple[int, 
 
 
 def _scaled(life: Life, lines: int, of: int) -> Life:
+    if not of / STRETCH <= lines <= of * STRETCH:
+        raise UnlikeError
     return life if lines == of else Life(*(-(-total * lines // of) for total in astuple(life)))
