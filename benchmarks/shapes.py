@@ -70,6 +70,22 @@ def many_messages(chance, step):
     return step_line(chance, step) + (error if chance.random() < 0.1 else "")
 
 
+def long_messages(chance, step):
+    """A hundred different errors of forty words each."""
+    words = random.Random(chance.randrange(100)).choices(WORDS[:6] + WORDS[-4:], k=40)
+    error = f"[rank0]: {clock(step // 50)},000 ERROR {' '.join(words)}: 0x{chance.getrandbits(40):x}\n"
+    return step_line(chance, step) + (error if chance.random() < 0.1 else "")
+
+
+def quoted_errors(chance, step):
+    """A server that logs prompts, short and very long, in which users paste errors of their own."""
+    parts = [sentence(chance) for _ in range(chance.choice([2] * 20 + [10] * 5 + [200]))]
+    if chance.random() < 0.2:
+        parts.insert(chance.randrange(len(parts)), chance.choice(["KeyError: 'id'", "Killed", "file not found"]))
+    head = f"INFO {clock(step // 50)[5:]} [logger.py:43] Received request cmpl-{chance.getrandbits(64):016x}"
+    return f"{head}: prompt: {' '.join(parts)!r}\n"
+
+
 def repeated_warnings(chance, step):
     warning = f"{SITE}/torch/utils/checkpoint.py:{90 + step % 2}: UserWarning: No input needs a gradient.\n"
     return f"{warning}  warnings.warn(\n{step_line(chance, step)}"
@@ -121,7 +137,7 @@ SHAPES = {
     piece.__name__.replace("_", "-"): partial(_one_file, piece)
     for piece in (
         *(unreadable_samples, device_errors, short_lived_workers, bars_and_errors, thousands_of_ranks),
-        *(many_messages, repeated_warnings, crash_loop, rare_errors),
+        *(many_messages, long_messages, quoted_errors, repeated_warnings, crash_loop, rare_errors),
     )
 } | {
     "samples-in-16-files": partial(_sixteen_files, unreadable_samples),

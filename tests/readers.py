@@ -13,7 +13,16 @@ from firstfault.scan.thresholds import Thresholds
 
 # The distances stay, since they say what is near an error. All else is so small that a short log meets it.
 TINY = Thresholds(
-    block=3000, few_signposts=0, dense=5, enough=3, variety=6, flood=40, compile_after=1, launches=3, dying=60
+    block=3000,
+    few_signposts=0,
+    dense=5,
+    enough=3,
+    variety=6,
+    flood=40,
+    compile_after=1,
+    launches=3,
+    dying=60,
+    states=400,
 )
 
 

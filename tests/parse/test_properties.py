@@ -14,7 +14,9 @@ from firstfault.scan.thresholds import Thresholds
 
 KNOWLEDGE = load_knowledge()
 CATALOGUE = KNOWLEDGE.catalogue
-SAMPLES = [line for entry in (*CATALOGUE.rules, *CATALOGUE.markers, *CATALOGUE.formats) for line in entry.matches]
+SAMPLES = [
+    line for entry in (*KNOWLEDGE.rules.values(), *CATALOGUE.markers, *CATALOGUE.formats) for line in entry.matches
+]
 DEBRIS = [b"\r", b"\0", b"\x1b[31m", b"\xff\xfe", b"[rank3]: ", b"9" * 5000, b'{"log":', b"\n", b"{who}", "²".encode()]
 
 

@@ -42,7 +42,8 @@ def names():
 
 def ids():
     catalogue = load_knowledge().catalogue
-    yield from (f"id {entry.id}" for entry in (*catalogue.rules, *catalogue.markers, *catalogue.formats))
+    yield from (f"id {id}" for id in catalogue.rules)
+    yield from (f"id {entry.id}" for entry in (*catalogue.markers, *catalogue.formats))
     yield from (f"finding {id}" for id in finding_kinds())
 
 

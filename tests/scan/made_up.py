@@ -18,7 +18,7 @@ class Job:
         self.ranks = list(range(chance.choice([4, 40] if self.apart else [2, 8, 40])))
         self.chatter = chance.choice([0, 0, 1, 12, 40])
         self.routine = chance.sample(
-            [self.retry, self.lost_id, self.missing_file, self.free_text, self.handled, self.survived_oom],
+            [self.retry, self.lost_id, self.missing_file, self.free_text, self.handled, self.survived_oom, self.quoted],
             chance.choice([0, 1, 1, 3]),
         )
         self.error_rate = chance.choice([0.02, 0.3, 1])
@@ -71,6 +71,9 @@ class Job:
 
     def free_text(self, rank):
         self.say(rank, "ERROR", f"when parsing the line {self.words(self.chance.randint(2, 9))}")
+
+    def quoted(self, rank):
+        self.say(rank, "INFO", f"was asked: {self.words(3)} KeyError {self.words(2)}")
 
     def handled(self, rank):
         self.lines.append((rank, caught(f"ValueError: sample {self.chance.randrange(9999)} is too long", rank)))

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from firstfault.knowledge.base import load_knowledge
-from firstfault.scan.forms import Forms
+from firstfault.scan.forms import ANYTHING, Forms, fitting
 from firstfault.scan.stems import Tokens
 
 MASKS = load_knowledge().masks
@@ -14,7 +14,7 @@ SIGNPOSTS = rb"ERROR|(?i:fatal)"
 
 
 def form_of(line, telling=()):
-    return Tokens(MASKS.split(line)).form(None, MASKS, telling)
+    return Tokens(MASKS.split(line)).form(0, None, MASKS, telling)
 
 
 def strangers(forms, data):
@@ -39,5 +39,17 @@ def test_a_form_is_known_only_from_those_who_have_said_it():
     line = b"node%d rank %d ERROR shard 7\n"
     form = form_of(line.rstrip() % (1, 2), telling=(1, 3))
     forms = Forms([form.said_by({(b"1", b"2"), (b"3", b"4")})], SIGNPOSTS)
-    heard = [who for who in ((1, 2), (3, 4), (1, 4), (1, 22)) if forms.end_if_known(line % who, 0)]
+    heard = [who for who in ((1, 2), (3, 4), (1, 4), (1, 22)) if forms.fit(line.rstrip() % who)]
     assert heard == [(1, 2), (3, 4)]
+
+
+def test_forms_that_begin_alike_share_their_states():
+    forms = [form_of(b"ERROR the shard is " + end).pieces for end in (b"late", b"lost", b"x" * 400, b"torn")]
+    kept, states = fitting(forms, 100)
+    assert kept == [forms[0], forms[1], forms[3]]
+    assert states < 2 * fitting(forms[:1], 100)[1]
+
+
+def test_a_gap_within_a_form_takes_many_states_and_an_open_end_few():
+    open_end, gap = (b"ERROR", ANYTHING), (b"FATAL", ANYTHING, b"late")
+    assert fitting([gap, open_end], 100)[0] == [open_end]

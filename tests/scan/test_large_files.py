@@ -20,6 +20,11 @@ FAILED = (FILLER * 2 + traceback(OUT_OF_MEMORY, 5) + FILLER + traceback(PEER_LOS
 CAUSE_LINE = 2 * FILLER.count("\n") + 6
 
 
+@pytest.fixture(autouse=True)
+def early_threads(monkeypatch):
+    monkeypatch.setattr("firstfault.scan.ahead.ALONE", 6)
+
+
 def test_threads_and_compression_make_no_difference(tmp_path):
     log = tmp_path / "job.log"
     log.write_bytes(FAILED)

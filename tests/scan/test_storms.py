@@ -13,6 +13,7 @@ from readers import disagreements
 from firstfault import diagnose
 from firstfault.advise.conclude import conclude
 from firstfault.knowledge.base import load_knowledge
+from firstfault.knowledge.masks import Masks
 from firstfault.parse.paste import Paste
 from firstfault.parse.reader import Reader
 from firstfault.scan.thresholds import Thresholds
@@ -79,7 +80,9 @@ def test_a_rank_whose_only_complaint_spans_two_blocks_is_counted(diagnosed, past
     assert diagnosed(head + padding + watchdog(3) + watchdog(0) * 12_000).cause.ranks == (2,)
 
 
-def test_threads_that_look_ahead_in_a_storm_miss_no_newcomer_and_no_change_of_message(tmp_path):
+def test_threads_that_look_ahead_in_a_storm_miss_no_newcomer_and_no_change_of_message(tmp_path, monkeypatch):
+    monkeypatch.setattr("firstfault.scan.ahead.ALONE", 2)
+
     def chatter(message, blocks):
         return message * (blocks * BLOCK_SIZE // len(message))
 
@@ -115,8 +118,16 @@ RECURRING = {
     "long data": lambda chance: (
         f"ERROR: bad label {'[1, 2], ' * chance.randrange(150, 700)}\n" * (chance.random() < 0.1)
     ),
+    "any rank": lambda chance: f"[rank{chance.randrange(4096)}]: ERROR: a shard is late\n" + steps(3),
+    "in a prompt": lambda chance: prompt(chance, 4),
+    "in a very long prompt": lambda chance: prompt(chance, 700) * (chance.random() < 0.1),
     "in json": lambda chance: json.dumps({"log": f"ERROR: shard {chance.randrange(999)} is late\n"}) + "\n",
 }
+
+
+def prompt(chance, words):
+    said = " ".join(word(chance) for _ in range(words))
+    return f"INFO 03-01 08:00:00 [logger.py:43] Received request {chance.randrange(999)}: {said} KeyError: {said[:9]}\n"
 
 
 def word(chance):
@@ -133,6 +144,38 @@ def test_twice_the_storm_is_no_more_to_parse(kind):
     (short, _), (long, report) = READER.parsed(log(4000)), READER.parsed(log(8000))
     assert long < short + 200
     assert (report.cause.category, report.cause.ranks) == ("device-memory", (5,))
+
+
+def test_all_ranks_count_that_say_the_same_at_once():
+    errors = "".join(f"[rank{rank}]: 2026-03-01 08:00:00,000 ERROR {OUT_OF_MEMORY}\n" for rank in range(900))
+    assert len(READER.parsed(steps(9) + errors)[1].cause.ranks) == 900
+
+
+def test_all_ranks_count_that_time_out_while_another_works():
+    waits = "".join(watchdog(rank) + steps(4, 4 * rank) for rank in range(400) if rank != 7)
+    assert READER.parsed("world size: 400\n" + waits)[1].cause.ranks == (7,)
+
+
+def test_errors_that_begin_like_a_prompts_are_not_taken_for_one():
+    chance = random.Random(2)
+    errors = [f"ERROR 03-01 08:00:00 [a.py:1] Request failed {word(chance)}: Killed\n" + steps(3) for _ in range(600)]
+    errors[500] = f"ERROR 03-01 08:00:00 [a.py:1] Request failed {word(chance)}: {OUT_OF_MEMORY}\n"
+    [digest] = READER.read("job.log", io.BytesIO(("".join(errors) + steps(3000)).encode()))
+    assert any("out of memory" in event.message for segment in digest.segments for event in segment.events)
+
+
+def test_more_messages_than_an_automaton_holds_are_known_by_their_first_words():
+    chance = random.Random(3)
+    messages = [" ".join(word(chance) for _ in range(30)) for _ in range(12)]
+    reader = Reader(load_knowledge(), thresholds=Thresholds(block=50_000, dense=40, states=1500))
+
+    def masked(count):
+        log = "".join(f"ERROR: {chance.choice(messages)} {chance.getrandbits(40):x}\n" + steps(3) for _ in range(count))
+        with patch.object(Masks, "split", autospec=True, side_effect=Masks.split) as split:
+            reader.read("job.log", io.BytesIO(log.encode()))
+        return split.call_count
+
+    assert masked(6000) < 600
 
 
 def test_first_lines_that_recur_between_errors_are_no_launches():

@@ -23,7 +23,6 @@ RESTART = 2  # seconds after a verdict within which a survivor's last step may s
 def split_launches(digests: Sequence[Digest], knowledge: Knowledge) -> list[list[Part]]:
     """Oldest first. A host's own log outlives launches, and goes with each."""
     passing = passing_rules(knowledge)
-    kernels = {rule.id for rule in knowledge.rules.values() if rule.scope == "host"}
     logs: list[list[Part]] = []
     shared: list[Part] = []
     for digest in digests:
@@ -32,7 +31,7 @@ def split_launches(digests: Sequence[Digest], knowledge: Knowledge) -> list[list
         rules = {event.rule for event in events}
         if not rules.isdisjoint(passing):
             parts = [without_past_states(part, passing, knowledge) for part in parts]
-        if not rules.isdisjoint(kernels) and _is_host_log(parts, knowledge):
+        if any(rule and knowledge.rules[rule].scope == "host" for rule in rules) and _is_host_log(parts, knowledge):
             shared += parts
         elif len(parts) == 1 and len(events) < 2 and parts[0].signs.keys().isdisjoint(("completed", "shutdown")):
             logs.append(parts)  # most of a large job's files

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import hyperscan
 
 from firstfault.knowledge.cache import cached_catalogue
-from firstfault.knowledge.catalogue import Catalogue
+from firstfault.knowledge.catalogue import Catalogue, Rules
 from firstfault.knowledge.files import rule_files
 from firstfault.knowledge.masks import Masks
 from firstfault.knowledge.patterns import Searcher, any_found, hangs_on_digits
@@ -37,10 +37,10 @@ class Knowledge:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
-        self.rules = {rule.id: rule for rule in catalogue.rules}
+        self.rules = Rules(catalogue.rules)
         self.markers = {marker.id: marker for marker in catalogue.markers}
         self.masks = Masks(catalogue.masks)
-        self._entries: tuple[Rule | Marker, ...] = (*catalogue.rules, *catalogue.markers)
+        self._ids = (*catalogue.rules, *self.markers)
         self._line_database = open_database(catalogue.line_database)
         self._candidates = lru_cache(maxsize=2000)(self._patterns_needing)
 
@@ -85,7 +85,8 @@ class Knowledge:
 
     def _patterns_needing(self, literals: tuple[int, ...]) -> list[Candidate]:
         owners = sorted({owner for literal in literals for owner in self.catalogue.owners[literal]})
-        found = [(index, self._entries[index], self._entries[index].patterns[position]) for index, position in owners]
+        entries = {index: self.markers.get(self._ids[index]) or self.rules[self._ids[index]] for index, _ in owners}
+        found = [(index, entries[index], entries[index].patterns[position]) for index, position in owners]
         return sorted(found, key=lambda candidate: _is_last_resort(*candidate[1:]))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import hyperscan
 import re2
+from msgspec import Raw, msgpack
 
 from firstfault.knowledge.catalogue import Catalogue
 from firstfault.knowledge.files import FAULTY, place_of, read_rule_file
@@ -62,6 +63,7 @@ def build_catalogue(entries: Sequence[Named]) -> Catalogue:
     formats = tuple(entry for entry in entries if isinstance(entry, LineFormat))
     triggers: dict[Needle, None] = {(trigger, False): None for entry in formats for trigger in entry.triggers}
     signposts = {needle: None for needle in triggers if not _OPEN_CLASS.search(needle[0])}
+    landmarks: dict[Needle, str] = {}
     sought: tuple[Rule | Marker, ...] = (*rules, *markers)
     for index, entry in enumerate(sought):
         for position, pattern in enumerate(entry.patterns):
@@ -71,10 +73,10 @@ def build_catalogue(entries: Sequence[Named]) -> Catalogue:
                 if not _needs_company(entry, literal):
                     triggers[needle] = None
                 if _is_signpost(entry):
-                    signposts[needle] = None
-    cues = tuple({cue.encode(): None for entry in formats for cue in entry.cues})
+                    landmarks[needle] = literal
+    signposts |= dict.fromkeys(_shortest(landmarks, [trigger for trigger, _ in signposts if trigger.isalpha()]))
     return Catalogue(
-        rules=rules,
+        rules={rule.id: Raw(msgpack.encode(rule)) for rule in rules},
         markers=markers,
         formats=formats,
         masks=read_masks(),
@@ -84,8 +86,6 @@ def build_catalogue(entries: Sequence[Named]) -> Catalogue:
         scan_database=_database(list(triggers), 0),
         signpost_database=_database(list(signposts), 0),
         signpost_pattern=_alternation(sorted(signposts)),
-        cues=cues,
-        cue_database=_database([(_escaped(cue), False) for cue in cues], hyperscan.HS_FLAG_SINGLEMATCH),
     )
 
 
@@ -102,6 +102,14 @@ def _is_signpost(entry: Rule | Marker) -> bool:
         return True
     waits = entry.role == "victim" and entry.category == "hang"
     return entry.role != "noise" and (entry.fatal == "certain" or entry.scope != "process" or waits)
+
+
+def _shortest(literals: dict[Needle, str], words: list[str]) -> Iterator[Needle]:
+    """`CalledProcessError` adds nothing to `Error`, and each literal slows the scan a little."""
+    cased = [*words, *(text for (_, caseless), text in literals.items() if not caseless)]
+    for needle, text in literals.items():
+        if needle[1] or not any(other in text and other != text for other in cased):
+            yield needle
 
 
 def _escaped(literal: bytes) -> str:

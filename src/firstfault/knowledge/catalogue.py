@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from msgspec import Struct
+from collections.abc import Iterator, Mapping
+
+from msgspec import Raw, Struct, msgpack
 
 from firstfault.knowledge.schema import LineFormat, Marker, Rule
 
 
 class Catalogue(Struct, frozen=True, kw_only=True):
-    rules: tuple[Rule, ...]
+    rules: dict[str, Raw]  # by id
     markers: tuple[Marker, ...]
     formats: tuple[LineFormat, ...]
     masks: tuple[str, ...]
@@ -19,5 +21,22 @@ class Catalogue(Struct, frozen=True, kw_only=True):
     scan_database: bytes
     signpost_database: bytes  # the few of those literals that are sought in every byte
     signpost_pattern: bytes  # the same, for RE2
-    cues: tuple[bytes, ...]  # of the lines that tell a job's progress
-    cue_database: bytes
+
+
+class Rules(Mapping[str, Rule]):
+    """A job meets a few of a thousand rules, so each is unpacked when it is first asked for."""
+
+    def __init__(self, packed: dict[str, Raw]) -> None:
+        self._packed = packed
+        self._unpacked: dict[str, Rule] = {}
+
+    def __getitem__(self, name: str) -> Rule:
+        if (rule := self._unpacked.get(name)) is None:
+            rule = self._unpacked[name] = msgpack.decode(self._packed[name], type=Rule)
+        return rule
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._packed)
+
+    def __len__(self) -> int:
+        return len(self._packed)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from functools import cache, lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import re2
+from msgspec import Struct
 
 from firstfault.knowledge.schema import Entry
 
@@ -15,7 +16,7 @@ SAME_DIGIT = bytes.maketrans(b"123456789", b"000000000")
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 BYTEWISE = re2.Options()  # for raw logs, whatever their encoding
-BYTEWISE.encoding, BYTEWISE.max_mem, BYTEWISE.log_errors = re2.Options.Encoding.LATIN1, 24 << 20, False
+BYTEWISE.encoding, BYTEWISE.max_mem, BYTEWISE.log_errors = re2.Options.Encoding.LATIN1, 54 << 20, False
 PatternError = re2.error
 Candidate = TypeVar("Candidate", bound=tuple[Any, ...])
 
@@ -35,7 +36,7 @@ def pattern_set(patterns: tuple[str, ...], *, anchored: bool) -> Any:
     return joined
 
 
-class Hit(NamedTuple):
+class Hit(Struct, frozen=True):
     """Places are counted back from the end, which a message and its whole line have in common."""
 
     start: int

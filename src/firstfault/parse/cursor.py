@@ -61,7 +61,7 @@ class Cursor:
     def read_hit(self, hit: int) -> bool:
         """Returns whether the launch is still the same."""
         start = self.data.rfind(b"\n", self.at, hit - 1) + 1 or self.at
-        if not self.cross(block_above(self.data, self.at, start), closely=True):
+        if not self.cross(block_above(self.data, self.at, start), closely=not self._sieve.is_familiar):
             return False
         while self.at < start:  # a traceback is of use only whole, though its heading be routine
             self._read_on(start, routine_too=True)

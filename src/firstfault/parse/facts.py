@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count
+
+from msgspec import Struct
 
 from firstfault.knowledge.base import Knowledge
 from firstfault.knowledge.patterns import SAME_DIGIT
@@ -31,6 +33,7 @@ LONGEST_LINE = 1 << 16
 EFFORT, LINE, SHAPE, MESSAGE, ITEM, PEEL = 26_000, 1, 4, 20, 2, 25
 # Past this only plain lines, variables and packages are read, so that noise cannot use up what a later dump needs.
 CLOSE_EFFORT = 16_000
+PAGE = 1 << 14  # bytes, passed over at once if all their lines are of known forms
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _VARIABLE = re.compile(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|PATH|PYTHON[A-Z]+|TMPDIR|C[CX]{1,2}")
@@ -95,13 +98,12 @@ def _statements(knowledge: Knowledge) -> Statements:
     return Statements(knowledge.catalogue.formats)
 
 
-@dataclass(slots=True)
-class _Said:
+class _Said(Struct):
     """A message, under the keys that it is indented below."""
 
     line: int
     statement: Statement
-    speakers: dict[Speaker, None] = field(default_factory=dict)
+    speakers: dict[Speaker, None] = {}
 
 
 class _Keys:
@@ -135,17 +137,17 @@ class _Reader:
         self._begun = self.effort
         said: dict[tuple[str, str], _Said] = {}
         remarks: list[Stated] = []
-        variants: dict[str, int] = {}  # by shape; negative for one that states nothing
-        keys, spent = _Keys(), set[bytes]()
+        variants: Counter[str] = Counter()  # by shape
+        keys, barren, spent = _Keys(), set[str](), set[bytes]()
         above: dict[Speaker, list[tuple[int, str]]] = {}
-        for number, (line, shape, outline) in enumerate(_lines_and_shapes(data, encoding), first):
-            if outline in spent or (count := variants.get(shape, 0)) < 0:
+        for number, line, shape, outline in _lines(data, first, encoding, barren, spent):
+            if outline in spent or shape in barren:
                 continue
             if self.effort - self._begun > EFFORT:
                 break
             message, voice = self._message(line, shape)
             if voice is None:
-                variants[shape] = -1
+                barren.add(shape)
                 continue
             parents = above.setdefault(voice.pipe, [])
             if parents and parents[-1][1] == _MUTED and message[: parents[-1][0] + 1].isspace():
@@ -156,7 +158,9 @@ class _Reader:
                     continue
                 statement = self._read[message] = self._statement(message)
                 keys.note(message, statement)
-                variants[shape] = count + 1 if count < MOST_VARIANTS else -1
+                variants[shape] += 1
+                if variants[shape] > MOST_VARIANTS:
+                    barren.add(shape)
             while parents and (parents[-1][0] >= statement.column or parents[-1][1] == _MUTED):
                 parents.pop()
             if statement.items:
@@ -165,7 +169,7 @@ class _Reader:
                     entry = said[path, message] = _Said(number, statement)
                 entry.speakers[voice.speaker] = None
             elif not statement.opens:
-                variants[shape] = -1
+                barren.add(shape)
                 if len(remarks) < MOST_REMARKS and not statement.column > len(message) // 2 and " " in message.strip():
                     remarks.append(Stated("", "", number, message.strip()[:LONG_DUMP], "remark"))
             parents += statement.opens
@@ -203,12 +207,22 @@ class _Reader:
         return statement
 
 
-def _lines_and_shapes(data: bytes, encoding: str) -> Iterator[tuple[str, str, bytes]]:
-    """Each line also without what ids and addresses are made of."""
-    text = (_COLOUR.sub(b"", data) if b"\x1b" in data else data).decode(encoding, "replace").removeprefix("\ufeff")
-    shapes = text.encode(errors="replace").translate(SAME_DIGIT)
-    outlines = shapes.translate(None, b"0abcdef").split(b"\n")
-    return zip(text.split("\n"), shapes.decode().split("\n"), outlines, strict=True)
+def _lines(
+    data: bytes, number: int, encoding: str, barren: set[str], spent: set[bytes]
+) -> Iterator[tuple[int, str, str, bytes]]:
+    """Each line also with its digits alike, and without what ids and addresses are made of."""
+    start = 0
+    while start < len(data):
+        stop = data.find(b"\n", start + PAGE) % (len(data) + 1)
+        page, start = data[start:stop], stop + 1
+        text = (_COLOUR.sub(b"", page) if b"\x1b" in page else page).decode(encoding, "replace").removeprefix("\ufeff")
+        shaped = text.encode(errors="replace").translate(SAME_DIGIT)
+        shapes = shaped.decode().split("\n")
+        if not barren.issuperset(shapes):
+            outlines = shaped.translate(None, b"0abcdef").split(b"\n")
+            if not spent.issuperset(outlines):
+                yield from zip(count(number), text.split("\n"), shapes, outlines)
+        number += len(shapes)
 
 
 def _facts(said: dict[tuple[str, str], _Said]) -> Iterator[Stated]:

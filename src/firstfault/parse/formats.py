@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from firstfault.knowledge.patterns import any_found, compiled, pattern_set
 from firstfault.knowledge.schema import LineFormat
@@ -12,7 +14,7 @@ from firstfault.knowledge.schema import LineFormat
 REACH = 480  # characters; no prefix is longer
 
 
-class Fit(NamedTuple):
+class Fit(Struct, frozen=True):
     entry: LineFormat
     spans: dict[str, slice]  # of its captures
     end: int

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from firstfault.knowledge.patterns import compiled
 from firstfault.knowledge.schema import LineFormat
@@ -36,7 +38,7 @@ class ProgressFinder:
         return int(found.start()) if found else -1
 
 
-class Progress(NamedTuple):
+class Progress(Struct, frozen=True):
     lines: list[int]  # where the first few and the last begin
     others: int  # an estimate of how many lie between those
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from firstfault.knowledge.patterns import compiled
 from firstfault.knowledge.schema import Level, LineFormat
@@ -25,7 +26,7 @@ LEVELS |= dict.fromkeys(("E", "ERROR", "EXCEPTION", "C", "CRITICAL"), "error")
 Spans = tuple[tuple[str, slice], ...]
 
 
-class Layout(NamedTuple):
+class Layout(Struct, frozen=True):
     """One message within a line."""
 
     text: slice

@@ -6,7 +6,8 @@ Each line of a dump has a shape of its own, so peeling them one by one would cos
 from __future__ import annotations
 
 import string
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from firstfault.model.digest import NOBODY, Speaker
 from firstfault.parse.grammar import Grammar
@@ -16,14 +17,14 @@ MOST_RECENT = 24
 _NO_LETTERS = str.maketrans("", "", string.ascii_lowercase + "_")
 
 
-class Margin(NamedTuple):
+class Margin(Struct, frozen=True):
     shape: str
     label: tuple[slice, slice]  # what says who speaks: all but the times, which differ on every line
     alarmed: bool  # it has the level of an error
     openings: set[str]  # of messages that were found to start right behind it
 
 
-class Voice(NamedTuple):
+class Voice(Struct, frozen=True):
     speaker: Speaker
     pipe: Speaker
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import astuple
 
-from firstfault.knowledge.base import Knowledge, open_database
+from firstfault.knowledge.base import Knowledge
 from firstfault.knowledge.catalogue import Catalogue
 from firstfault.knowledge.patterns import SAME_DIGIT, compiled, minds_digits, pattern_set
 from firstfault.knowledge.schema import LineFormat
@@ -16,10 +17,12 @@ from firstfault.model.series import Notice, Reading, Said
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.lines import Line, Peeler
 from firstfault.parse.stamps import read_stamp
+from firstfault.scan.scanner import literals_in
 
 LONGEST_QUOTED = 600
 LARGEST = 1e30
 LONGEST_NUMBER = 15  # digits of a counter
+QUICKLY_SEARCHED = 1 << 17  # bytes
 REMEMBERED = 1024  # answers for lines that differ only in their digits
 
 # The captures that are numbers: the field that each fills, and the factor to that field's unit.
@@ -34,7 +37,7 @@ _WORD = re.compile(rb"[A-Za-z_]{2,}")
 _STAMPED = re.compile(r"(?:\[[^\]]*\]:? ?)*(?:\w+ )?\[?(\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?)")
 
 
-class Lead(NamedTuple):
+class Lead(Struct, frozen=True):
     """A kind of line to look for."""
 
     entry: LineFormat
@@ -49,8 +52,8 @@ class Gauge:
 
     def __init__(self, catalogue: Catalogue, grammar: Grammar, encoding: str) -> None:
         self._grammar, self._encoding, formats = grammar, encoding, catalogue.formats
-        self._cues, self._cue_database = catalogue.cues, open_database(catalogue.cue_database)
         leads = [Lead(entry, tuple(cue.encode() for cue in entry.cues)) for entry in formats if entry.cues]
+        self._cues = frozenset(cue for lead in leads for cue in lead.cues)
         self.step_leads = [lead for lead in leads if lead.entry.kind == "measure"]
         self.bar_leads = [lead for lead in self.step_leads if any("<elapsed>" in p for p in lead.entry.patterns)]
         self.notice_leads = [lead for lead in leads if lead.entry.kind == "notice"]
@@ -61,10 +64,12 @@ class Gauge:
         self._asides_mind_digits = any(minds_digits(*entry.patterns, *entry.unless) for entry in self._asides)
         self._is_aside = lru_cache(maxsize=REMEMBERED)(self._fits_an_aside)
 
-    def cues_in(self, data: bytes) -> set[bytes]:
-        found: set[bytes] = set()
-        self._cue_database.scan(data, lambda index, *_: found.add(self._cues[index]))
-        return found
+    def cues_in(self, data: bytes) -> frozenset[bytes]:
+        """Those that it may hold. Most are on every line or on none, and the scan is slowed by the first kind."""
+        if len(data) <= QUICKLY_SEARCHED:
+            return self._cues
+        common = frozenset(filter(data[: QUICKLY_SEARCHED // 16].__contains__, self._cues))
+        return common | literals_in(data, self._cues - common)
 
     def reading(self, record: bytes) -> Reading | None:
         """Its `line` is left for the caller."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from firstfault.knowledge.base import Knowledge
 from firstfault.model.digest import Digest
@@ -22,7 +22,7 @@ MOST_DETAILED = 32  # logs of one paste whose facts and steps are kept
 Window = tuple[Stamp | None, Stamp | None]
 
 
-class Details(NamedTuple):
+class Details(Struct, frozen=True):
     first_line: int
     journal: Journal
     series: SeriesSampler
@@ -51,6 +51,9 @@ class Paste:
 
     def is_dying(self) -> bool:
         return self.journal.is_dying
+
+    def work_done(self) -> int:
+        return self.journal.progress
 
     def is_mid_record(self, number: int) -> bool:
         return number <= self.recorder.traceback_until or self._peeler.mid_line

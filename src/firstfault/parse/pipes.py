@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from firstfault.knowledge.schema import Rule
 from firstfault.model.digest import NOBODY, Event, Speaker
@@ -12,8 +12,7 @@ from firstfault.parse.tracebacks import Traceback
 LONGEST_MESSAGE = 30  # lines, of an exception or an error block
 
 
-@dataclass(slots=True)
-class Record:
+class Record(Struct):
     """A traceback with its chain and its message, or an error block."""
 
     events: list[Event]
@@ -38,12 +37,11 @@ class Record:
         return adjacent and first.exception is not None and rule is not None and (block or rule.role != "victim")
 
 
-@dataclass(slots=True)
-class Pipe:
+class Pipe(Struct):
     traceback: Traceback
     record: Record | None = None
     author: Speaker = NOBODY  # of the open traceback, whose frames carry no header
     nested: bool = False
     introduced: bool = False
-    subject: dict[str, str] = field(default_factory=dict)
+    subject: dict[str, str] = {}
     subject_line: int = 0

@@ -10,7 +10,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from firstfault.model.digest import IDENTITY
 from firstfault.parse.grammar import Grammar
@@ -39,7 +40,7 @@ _NO_PLACE = re.compile(
 )
 
 
-class Column(NamedTuple):
+class Column(Struct, frozen=True):
     kind: str
     values: list[str]
     gap: str  # the blanks that always follow it

@@ -19,7 +19,7 @@ from firstfault.parse.cursor import Cursor
 from firstfault.parse.gaps import ProgressFinder
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.paste import Paste
-from firstfault.parse.speakers import authorship_of
+from firstfault.parse.speakers import Speakers
 from firstfault.parse.twins import Twins
 from firstfault.parse.twins.passages import Short
 from firstfault.scan.ahead import glances_ahead
@@ -55,7 +55,7 @@ class Reader:
         self.scanner = Scanner(knowledge.catalogue)
         self.progress = ProgressFinder(knowledge.catalogue.formats)
         self.twins = Twins(knowledge, self.grammar, self.progress)
-        self.attribute = partial(authorship_of, knowledge=knowledge, grammar=self.grammar)
+        self.speakers = Speakers(knowledge, self.grammar)
 
     def open(self, name: str, *, encoding: str = "utf-8", detailed: bool = True) -> OpenLog:
         """Of a log that is not `detailed`, one of thousands, no facts or steps are kept, and less is quoted."""
@@ -114,7 +114,7 @@ class OpenLog:
         limits = reader.thresholds if detailed else reader.in_brief
         self._cutter = Cutter(limits)
         self._paste = Paste(name, reader.knowledge, reader.grammar, reader.window, encoding, detailed=detailed)
-        self._repeats = Repeats(reader.knowledge, reader.attribute, self._paste.is_dying, limits)
+        self._repeats = Repeats(reader.knowledge, reader.speakers, self._paste, limits)
         self._sieve = Sieve(reader.scanner, self._repeats, limits)
         self._cursor = Cursor(self._paste, reader.scanner, self._sieve, reader.progress, encoding, limits.context)
         self._launch = self._paste.journal, 0  # of which the routine was learnt

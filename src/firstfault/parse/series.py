@@ -12,11 +12,11 @@ from firstfault.parse.grammar import Grammar
 from firstfault.parse.measures import Lead, gauge_for
 from firstfault.parse.region import REACH, Region, change_between
 
-GROUP = 4 << 20  # bytes
+GROUP = 2 << 20  # bytes
 GLANCE = 1 << 15  # bytes searched for a group's first step, at least
 PROBES, GROUP_PROBES = 48, 16
 SHARP = 2.0  # a change by this factor is worth a close reading
-CLOSE_READINGS, GROUPS_FOR_ANOTHER = 4, 64
+CLOSE_READINGS, GROUPS_FOR_ANOTHER = 4, 128
 MOST_GLANCES = 256
 MOST_KEPT = 2000  # of close readings, notices and gaps
 

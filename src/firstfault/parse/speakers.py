@@ -1,4 +1,4 @@
-"""Finds which values in a raw line say who printed it, for the scan to tell a repeat from a newcomer."""
+"""Tells the scan what it must know of a raw line to learn a routine: who printed it, and whether it is an error."""
 
 from __future__ import annotations
 
@@ -7,44 +7,62 @@ from collections.abc import Hashable, Iterator
 
 from firstfault.knowledge.base import Knowledge, Match
 from firstfault.knowledge.schema import Marker, Rule
-from firstfault.model.digest import ABOUT_OTHERS, TOLD_BY_RULES, Speaker
+from firstfault.model.digest import ABOUT_OTHERS, NOBODY, TOLD_BY_RULES, Speaker
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.journal import voice_of
-from firstfault.parse.lines import Peeler
+from firstfault.parse.lines import Line, Peeler
 from firstfault.scan.repeats import Authorship
 
 MOST_VALUES = 30
+OPENING = 8  # characters, by which a message is found in its raw line
 MOST_WORDS = 4  # of a value such as a path
 _LAST_OF_A_WORD = re.compile(rb"[0-9A-Za-z](?![0-9A-Za-z])")
 
 
-def authorship_of(parts: list[bytes], knowledge: Knowledge, grammar: Grammar) -> Authorship:
-    """Changes each value in turn, and sees whether the speaker changes with it."""
+class Speakers:
+    def __init__(self, knowledge: Knowledge, grammar: Grammar) -> None:
+        self._knowledge, self._grammar = knowledge, grammar
 
-    def read(raw: bytes) -> tuple[Speaker, list[Match]]:
-        speaker, matches = Speaker(), []
-        for line in Peeler(grammar).peel(0, raw.decode(errors="replace"))[:1]:
-            matches = knowledge.match(line.message, line=line.text)
-            speaker = line.speaker.over(Speaker.from_values(matches[0].values if matches else {}, fields=TOLD_BY_RULES))
-        return speaker, matches
+    def authorship_of(self, parts: list[bytes]) -> Authorship:
+        """Changes each value in turn, and sees whether the speaker changes with it."""
 
-    def people(speaker: Speaker, matches: list[Match]) -> Hashable:
-        others = [value for match in matches for name, value in match.values.items() if name.startswith(ABOUT_OTHERS)]
-        return voice_of(speaker), speaker.node, *others
+        def tells(index: int) -> bool:
+            before, after = b"".join(parts[:index]), b"".join(parts[index + 1 :])
+            changed = (self._read(before + value + after) for value in _variations(parts[index]))
+            # A change that spoils the line, such as a date that cannot be, tells nothing.
+            return any(_people(*other) != original for other in changed if len(other[1]) == len(matches))
 
-    def tells(index: int) -> bool:
-        before, after = b"".join(parts[:index]), b"".join(parts[index + 1 :])
-        changed = (read(before + value + after) for value in _variations(parts[index]))
-        # A change that spoils the line, such as a date that cannot be, tells nothing.
-        return any(people(*other) != original for other in changed if len(other[1]) == len(matches))
+        speaker, matches = self._read(b"".join(parts))
+        original, entries = _people(speaker, matches), [match.entry for match in matches]
+        names_anyone = original != _people(NOBODY, [])
+        return Authorship(
+            parts=tuple(filter(tells, range(1, min(len(parts), 2 * MOST_VALUES), 2))) if names_anyone else (),
+            is_named=speaker.rank is not None or speaker.task is not None,
+            tells_of_a_fall=any(map(_tells_of_a_fall, entries)),
+            begins_launch=any(isinstance(entry, Marker) and entry.kind in ("launch", "start") for entry in entries),
+        )
 
-    speaker, matches = read(b"".join(parts))
-    original, entries = people(speaker, matches), [match.entry for match in matches]
-    return Authorship(
-        parts=tuple(filter(tells, range(1, min(len(parts), 2 * MOST_VALUES), 2))),
-        everyone_counts=speaker.rank is not None or speaker.task is not None or any(map(_tells_of_a_fall, entries)),
-        begins_launch=any(isinstance(entry, Marker) and entry.kind in ("launch", "start") for entry in entries),
-    )
+    def start_of_remark(self, raw: bytes) -> int | None:
+        """Where the message begins, if its logger says that it is no error."""
+        line = self._peel(raw)
+        if not line or line.level != "mild":
+            return None
+        return at if (at := raw.find(line.message[:OPENING].encode(errors="replace"))) > 0 else None
+
+    def _read(self, raw: bytes) -> tuple[Speaker, list[Match]]:
+        if not (line := self._peel(raw)):
+            return NOBODY, []
+        matches = self._knowledge.match(line.message, line=line.text)
+        told = Speaker.from_values(matches[0].values if matches else {}, fields=TOLD_BY_RULES)
+        return line.speaker.over(told), matches
+
+    def _peel(self, raw: bytes) -> Line | None:
+        return next(iter(Peeler(self._grammar).peel(0, raw.decode(errors="replace"))), None)
+
+
+def _people(speaker: Speaker, matches: list[Match]) -> tuple[Hashable, ...]:
+    others = [value for match in matches for name, value in match.values.items() if name.startswith(ABOUT_OTHERS)]
+    return voice_of(speaker), speaker.node, *others
 
 
 def _tells_of_a_fall(entry: Rule | Marker) -> bool:

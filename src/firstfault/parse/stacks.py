@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from firstfault.model.digest import Speaker
@@ -22,10 +22,9 @@ _SPIED_FRAME = re.compile(r"(\S{1,200}) \((\S{1,400}):(\d{1,9})\)$")
 _HEADINGS = ("Python v", "Thread 0x", "Current thread 0x", "Fatal Python error")
 
 
-@dataclass(slots=True)
-class _Dump:
+class _Dump(Struct):
     speaker: Speaker
-    frames: list[tuple[Frame, Line]] | None = field(default_factory=list)  # innermost first; None once complete
+    frames: list[tuple[Frame, Line]] | None = []  # innermost first; None once complete
 
 
 class StackDumps:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import re2
+from msgspec import Struct
 
 from firstfault.knowledge.patterns import pattern_set
 from firstfault.knowledge.schema import LineFormat
@@ -27,14 +28,14 @@ _PLAIN = re.compile(r"""(\s*)['"]?([a-z]\w*)(?: \.\.+ |=|['" ]?: )([-\w./'"][^\s
 _NESTED = re.compile(r"\[?(?:[\w.]+ ?)?[({].*[=:]|\w+=\S+ \w+=")
 
 
-class Item(NamedTuple):
+class Item(Struct, frozen=True):
     key: str
     value: str
     text: str
     kind: FactKind | None = None
 
 
-class Statement(NamedTuple):
+class Statement(Struct, frozen=True):
     column: int
     items: tuple[Item, ...] = ()
     opens: tuple[tuple[int, str], ...] = ()  # keys that the lines indented below belong to, each with its column

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from firstfault.model.digest import NOBODY, Form
@@ -43,7 +44,7 @@ _LINKS: dict[str, Literal["from", "during"]] = {
 }
 
 
-class Raised(NamedTuple):
+class Raised(Struct, frozen=True):
     """The line that ends a traceback, with what the frames above it showed."""
 
     exception: str

@@ -6,16 +6,19 @@ byte. The literals of all rules cost three times as much, and are sought only wh
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import lru_cache
 
 import hyperscan
+from msgspec import Struct
 
 from firstfault.knowledge.base import open_database
 from firstfault.knowledge.catalogue import Catalogue
 from firstfault.scan.blocks import Block
 
+CROWD = 10  # so small a part of a block's allowance may come at once
 
-class Glance(NamedTuple):
+
+class Glance(Struct, frozen=True):
     block: Block
     signposts: list[int] | None  # None if they are dense
 
@@ -34,13 +37,22 @@ class Scanner:
             scratch = self._scratches.pop()
         except IndexError:
             scratch = hyperscan.Scratch(self._signposts)
-        found: list[int] | None
+        ends: list[int] = []
+        # Where more follows, a crowded start is not counted to the end.
+        pace = most / len(block.data) if block.following and block.data else 0
+        at_once = most // CROWD if pace else most
+
+        def is_dense(_id: int, _start: int, end: int, _flags: int, _context: object) -> bool:
+            ends.append(end)
+            return len(ends) >= most or len(ends) > at_once + pace * end
+
         try:
-            found = _hits(self._signposts, block.data, most, scratch)
+            self._signposts.scan(block.data, is_dense, scratch=scratch)
         except hyperscan.ScanTerminated:
-            found = None
-        self._scratches.append(scratch)
-        return Glance(block, found)
+            return Glance(block, None)
+        finally:
+            self._scratches.append(scratch)
+        return Glance(block, sorted(ends))
 
     def signposts_within(self, data: bytes, start: int, stop: int) -> list[int]:
         return [start + hit for hit in _hits(self._signposts, data[start:stop])]
@@ -52,15 +64,23 @@ class Scanner:
         return [start + hit for hit in self.hits(data[start:stop])] if start < stop else []
 
 
-def _hits(
-    database: hyperscan.Database, data: bytes, most: int = -1, scratch: hyperscan.Scratch | None = None
-) -> list[int]:
+def literals_in(data: bytes, literals: frozenset[bytes]) -> set[bytes]:
+    found: set[bytes] = set()
+    if listed := tuple(sorted(literals)):
+        _database_of(listed).scan(data, lambda index, *_: found.add(listed[index]))
+    return found
+
+
+@lru_cache(maxsize=16)
+def _database_of(literals: tuple[bytes, ...]) -> hyperscan.Database:
+    database = hyperscan.Database()
+    expressions = [b"".join(b"\\x%02x" % byte for byte in literal) for literal in literals]
+    database.compile(expressions, ids=list(range(len(literals))), flags=hyperscan.HS_FLAG_SINGLEMATCH)
+    return database
+
+
+def _hits(database: hyperscan.Database, data: bytes) -> list[int]:
     ends: list[int] = []
-
-    def found(_id: int, _start: int, end: int, _flags: int, _context: object) -> bool:
-        ends.append(end)
-        return len(ends) == most
-
-    database.scan(data, found, scratch=scratch)
+    database.scan(data, lambda _id, _start, end, _flags, _context: ends.append(end))
     ends.sort()
     return ends

@@ -19,6 +19,7 @@ class Sieve:
     """One for each stream."""
 
     def __init__(self, scanner: Scanner, repeats: Repeats, thresholds: Thresholds) -> None:
+        self.is_familiar = False  # the last hit, so that what stands above it needs no close look
         self._scanner = scanner
         self._repeats = repeats
         self._thresholds = thresholds
@@ -29,7 +30,7 @@ class Sieve:
         self._sought = self._unmuted = 0
 
     def turn_to(self, glance: Glance) -> None:
-        block, self._signposts = glance
+        block, self._signposts = glance.block, glance.signposts
         self._sought, self._unmuted = self._sought - self._kept, self._unmuted - self._kept
         self._data, self._fresh, self._kept, self._ends = block.data, block.fresh, block.kept, not block.following
         short = self._ends and not self._begun
@@ -49,13 +50,14 @@ class Sieve:
             heard, heard_to = self._repeats.hear(data, hit)
             if heard is Heard.ROUTINE:
                 continue
-            if heard is Heard.NEWCOMER:
+            if heard is Heard.FAMILIAR:
                 yield from self._between(done, min(hit - 1, self._sought), len(data))
             else:
                 yield from self._leading_to(hit, done, news=heard is Heard.NEWS)
                 self._sought = hit + limits.after
             if heard is Heard.NEWS:
                 self._unmuted = max(self._unmuted, hit + limits.near_after)
+            self.is_familiar = heard is Heard.FAMILIAR
             yield hit
             done = heard_to
         if self._ends:
@@ -78,16 +80,18 @@ class Sieve:
         heard_to = start
         for hit in self._scanner.hits_within(self._data, start, stop):
             if not self._unmuted < hit < unmuted_from:
+                self.is_familiar = False
                 yield hit
             elif hit > heard_to:
                 heard, heard_to = self._repeats.hear(self._data, hit)
                 if heard is not Heard.ROUTINE:
+                    self.is_familiar = heard is Heard.FAMILIAR
                     yield hit
 
     def _candidates(self, start: int) -> Iterable[int]:
         if self._signposts is None:
             return self._outside_routine(start)
-        return self._signposts[bisect_right(self._signposts, start) :]
+        return self._repeats.routine.strange(self._data, self._signposts[bisect_right(self._signposts, start) :])
 
     def _outside_routine(self, start: int) -> Iterator[int]:
         """The signposts of a block that has too many to hear each."""
@@ -95,7 +99,7 @@ class Sieve:
         stop = data.find(b"\n", start) % (len(data) + 1)
         while start < len(data):
             yield from self._scanner.signposts_within(data, start, stop + 1)
-            start, stop = self._repeats.next_strangers(data, stop)
+            start, stop = self._repeats.routine.next_strangers(data, stop)
 
 
 def hits_of_short_log(glance: Glance, scanner: Scanner, limits: Thresholds) -> list[int] | None:

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from firstfault.knowledge.masks import MASKED, Masks
 from firstfault.scan.forms import ANYTHING, Form
 
-TELLING_WORDS = 3
+TELLING_WORDS, QUOTING_WORDS, GIST_WORDS = 3, 2, 5
 LONG_LINE, KEPT_WORDS = 1000, 30
 ELIDED = b"\0"
 _WORD = re.compile(rb"[^ \t]+|[ \t]+")
 
 
-class Stem(NamedTuple):
+class Stem(Struct, frozen=True):
     """The first `head` and the last `tail` tokens of a line."""
 
     key: bytes
     head: int
     tail: int = 0
     bare: bool = False  # it has no word of the message itself
+    quoting: bool = False  # it ends before the hit
 
 
 def abridged(line: bytes, hit: int) -> bytes:
@@ -44,10 +46,16 @@ class Tokens:
             else:
                 self._tokens += _WORD.findall(part)
 
-    def stems(self, hit: int) -> Iterator[Stem]:
-        """All begin with the line up to its hit. One goes on for a few words, and one ends as the line does."""
+    def stems(self, hit: int, remark: int | None) -> Iterator[Stem]:
+        """Most begin with the line up to its hit. One goes on for a few words, and one ends as the line does.
+
+        A remark, which begins at the place given, may quote a prompt with an error in it. Its first words say so.
+        """
         tokens, opening = self._tokens, self._tokens_up_to(hit)
-        words = [place for place in range(opening, len(tokens)) if tokens[place].strip(b":,.").isalpha()]
+        if remark is not None and len(words := self._words(self._tokens_up_to(remark), opening - 1)) >= QUOTING_WORDS:
+            head = words[QUOTING_WORDS - 1] + 1
+            yield Stem(b"\r" + b"".join(tokens[:head]), head, quoting=True)
+        words = self._words(opening, len(tokens))
         start = b"".join(tokens[:opening])
         if len(words) >= TELLING_WORDS:
             head, tail = words[TELLING_WORDS - 1] + 1, words[-TELLING_WORDS]
@@ -59,14 +67,19 @@ class Tokens:
         """The values that a stem begins with."""
         return {index for place, index in self._values.items() if place < stem.head}
 
-    def form(self, stem: Stem | None, masks: Masks, telling: Container[int]) -> Form:
+    def form(self, hit: int, stem: Stem | None, masks: Masks, telling: Container[int]) -> Form:
         pieces = [
             masks.pattern_of(self._parts[index]) if (index := self._values.get(place)) else _pattern_of(token)
             for place, token in enumerate(self._tokens)
         ]
+        gist = next(iter(self._words(self._tokens_up_to(hit), len(pieces))[GIST_WORDS:]), len(pieces))
         if stem:
             pieces[stem.head : len(pieces) - stem.tail] = [ANYTHING]
-        return Form(tuple(pieces), tuple(place for place, index in self._values.items() if index in telling))
+        places = tuple(place for place, index in self._values.items() if index in telling)
+        return Form(tuple(pieces), places, len(pieces) if stem else gist)
+
+    def _words(self, start: int, stop: int) -> list[int]:
+        return [place for place in range(start, stop) if self._tokens[place].strip(b":,.").isalpha()]
 
     def _tokens_up_to(self, position: int) -> int:
         for place, token in enumerate(self._tokens):

@@ -13,11 +13,13 @@ class Thresholds(Struct, frozen=True, kw_only=True):
     near_after: int = 2000
     context: int = 3  # lines above a hit, which may be quoted with it
     few_signposts: int = 500  # a log of one block with no more than these has no routine
-    dense: int = 300  # signposts in a block, past which the compiled forms find those that are not routine
+    dense: int = 500  # signposts in a block, past which the compiled forms find those that are not routine
     enough: int = 20  # occurrences, after which a message is routine
+    outlived: int = 7  # as so many of those, and of the nameless below, counts one that follows work
     variety: int = 30  # messages that begin or end alike, after which they count as one
     flood: int = 1000  # messages that only share what stands before their hit, likewise
     compile_after: int = 100  # routine lines, whose masking costs as much as compiling their forms
+    states: int = 9000  # of their automaton. RE2 holds half as many again, and then turns 200 times slower
     nameless: int = 300  # processes without a rank, whose first line of a routine message is read
     dying: int = 600  # further lines that are read, though they repeat, once a process has died
     launches: int = 30  # in one log, after which those that a later one supersedes are passed over

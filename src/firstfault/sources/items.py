@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from msgspec import Struct
 
@@ -41,7 +41,7 @@ class Source(Struct, frozen=True, array_like=True, gc=False):
         return self.size * PACKED_RATIO if self.name.endswith(_PACKED) else self.size
 
 
-class Form(NamedTuple):
+class Form(Struct, frozen=True):
     """How an export's text gives its records."""
 
     records: Callable[[Iterator[str]], Iterator[Record]]

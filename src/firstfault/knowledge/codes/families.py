@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from firstfault.model.text import Text
 
 
-class Family(NamedTuple):
+class Family(Struct, frozen=True):
     """`id` names its table. `words` may precede a code in a query; `finders` capture a code or name in a log line.
 
     `probe` is a line that holds a code, to ask the rules for their advice; `advice` stands in where they have none.
