@@ -10,7 +10,7 @@ from firstfault.model.digest import NOBODY, Digest
 from firstfault.parse.gaps import ProgressFinder
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.twins.passages import Short, UnlikeError
-from firstfault.parse.twins.pattern import Pattern
+from firstfault.parse.twins.pattern import Kit, Pattern
 
 MOST_PATTERNS = 16  # for logs with the same number of hits
 CREDIT, LESSON = 120, 4  # each twin earns one, so logs that have none are soon no longer studied
@@ -18,8 +18,7 @@ CREDIT, LESSON = 120, 4  # each twin earns one, so logs that have none are soon 
 
 class Twins:
     def __init__(self, knowledge: Knowledge, grammar: Grammar, progress: ProgressFinder) -> None:
-        self._tools = knowledge, grammar, progress
-        self._grammar = grammar
+        self._kit = Kit(knowledge, grammar, progress)
         self.forget()
 
     def __bool__(self) -> bool:
@@ -28,9 +27,10 @@ class Twins:
     def forget(self) -> None:
         self._patterns: dict[Hashable, list[Pattern]] = {}  # the last one used comes first
         self._credit = CREDIT
+        self._kit.namesakes.clear()
 
     def digest_of(self, log: Short) -> Digest | None:
-        owner, attempt = self._grammar.owner_of(log.name)
+        owner, attempt = self._kit.grammar.owner_of(log.name)
         patterns = self._patterns.get((len(log.hits), log.encoding, owner == NOBODY), [])
         for index, pattern in enumerate(patterns):
             try:
@@ -49,4 +49,4 @@ class Twins:
         self._credit -= LESSON
         patterns = self._patterns.setdefault((len(log.hits), log.encoding, digest.owner == NOBODY), [])
         with suppress(UnlikeError):
-            patterns[:] = Pattern(log, digest, read, *self._tools), *patterns[: MOST_PATTERNS - 1]
+            patterns[:] = Pattern(log, digest, read, self._kit), *patterns[: MOST_PATTERNS - 1]

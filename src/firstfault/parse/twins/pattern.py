@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
+from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from firstfault.knowledge.base import Knowledge
@@ -26,24 +27,25 @@ STRETCH = 6  # times that the output between two events may be longer or shorter
 Stamps = dict[Clock, Stamp | None]
 
 
+class Kit(Struct):
+    """What all patterns share."""
+
+    knowledge: Knowledge
+    grammar: Grammar
+    progress: ProgressFinder
+    namesakes: set[tuple[bytes, bytes]] = set()  # outlines of lines that were found to differ only in names
+
+
 class Pattern:
     """Lines go by their numbers in the model. Raises UnlikeError unless it gives that model back."""
 
-    def __init__(
-        self,
-        log: Short,
-        digest: Digest,
-        read: Sequence[int],
-        knowledge: Knowledge,
-        grammar: Grammar,
-        progress: ProgressFinder,
-    ) -> None:
+    def __init__(self, log: Short, digest: Digest, read: Sequence[int], kit: Kit) -> None:
+        knowledge, grammar, self._namesakes = kit.knowledge, kit.grammar, kit.namesakes
         self._digest, self._masks = replace(digest), knowledge.masks  # the caller may add to its own
         self._model = model = Model(log, digest.segments[0], read, knowledge, grammar)
         needed = {*model.said, *model.near, *model.working[-1:]}
-        self._passages = Passages(log, needed, max(model.working, default=0), progress)
+        self._passages = Passages(log, needed, max(model.working, default=0), kit.progress)
         self._outline = self._passages.cut(log)[0].translate(None, NUMERALS)
-        self._allowed = {self._outline}  # a host's ranks share its name
         index = {number: at for at, number in enumerate(self._passages.numbers)}
         self._stencils = {n: (index[n], Stencil(model.lines[n], model.raw[n - 1], grammar)) for n in needed}
         self._said = [(number, *self._stencils[number]) for number in model.said]
@@ -96,12 +98,15 @@ class Pattern:
             text = text.replace((stencil.read(lines[at]).speaker.host or theirs).encode(), theirs.encode())
         if not all(map(str.endswith, map(lines.__getitem__, self._frames), self._endings)):
             return False
-        if (outline := text.translate(None, NUMERALS)) in self._allowed:
+        if (outline := text.translate(None, NUMERALS)) == self._outline:
             return True
         rows = zip(self._passages.numbers, lines, outline.split(b"\n"), self._outline.split(b"\n"), strict=True)
-        if all(self._model.allows(number, line) for number, line, ours, theirs in rows if ours != theirs):
-            self._allowed.add(outline)
-        return outline in self._allowed
+        for number, line, ours, theirs in rows:
+            if ours != theirs and (ours, theirs) not in self._namesakes:
+                if not self._model.allows(number, line):
+                    return False
+                self._namesakes.add((ours, theirs))
+        return True
 
     def _event(self, lines: list[str], said: dict[int, Said], stamps: Stamps, event: Event, origin: Origin) -> Event:
         number, line = origin.line, said[origin.line]
