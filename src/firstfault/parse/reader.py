@@ -86,23 +86,27 @@ class Reader:
 
     def twins_among(self, files: Mapping[str, bytes], encoding: str) -> dict[str, Digest]:
         """Of those that are like a log that was read in brief before."""
-        shorts = [self._short(name, data, encoding) for name, data in files.items()] if self.twins else []
-        return {short.name: twin for short in shorts if short and (twin := self.twins.digest_of(short))}
+        return self.twins.digests_of(self._short_ones(files, encoding)) if self.twins else {}
 
-    def _short(self, name: str, data: bytes, encoding: str) -> Short | None:
-        glance = self.scanner.glance(Block(data, 0, len(data), b""), self.in_brief.few_signposts)
-        hits = hits_of_short_log(glance, self.scanner, self.in_brief)
-        return None if hits is None else Short(name, data, hits, encoding)
+    def _short_ones(self, files: Mapping[str, bytes], encoding: str) -> list[Short]:
+        scanner, limits = self.scanner, self.in_brief
+        glances = [scanner.glance(Block(data, 0, len(data), b""), limits.few_signposts) for data in files.values()]
+        found = [hits_of_short_log(glance, scanner, limits) for glance in glances]
+        return [
+            Short(name, data, hits, encoding, *self.grammar.owner_of(name))
+            for (name, data), hits in zip(files.items(), found, strict=True)
+            if hits is not None
+        ]
 
     def _read_one_of_many(self, name: str, data: bytes, encoding: str) -> list[Digest]:
-        short = self._short(name, data, encoding)
-        if short and (twin := self.twins.digest_of(short)):
-            return [twin]
+        short = self._short_ones({name: data}, encoding)
+        if twin := self.twins.digests_of(short):
+            return [twin[name]]
         log = self.open(name, encoding=encoding, detailed=False)
         log.feed(data)
         digests = log.close()
         if short and len(digests) == 1:
-            self.twins.learn(short, digests[0], log.lines_read)
+            self.twins.learn(short[0], digests[0], log.lines_read)
         return digests
 
 

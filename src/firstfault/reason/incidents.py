@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import IntEnum
-from functools import reduce
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -13,7 +11,7 @@ from firstfault.job.parts import DEATHS, Part
 from firstfault.job.roster import Actor, Roster
 from firstfault.knowledge.base import Knowledge
 from firstfault.knowledge.schema import Rule
-from firstfault.model.digest import Event, Speaker
+from firstfault.model.digest import Event
 from firstfault.model.report import Category, Role
 from firstfault.model.time import seconds_from
 
@@ -32,6 +30,9 @@ class Insight(IntEnum):
     VICTIM = 6
     SPECIFIC = 7
     ROOT = 8
+
+
+_INSIGHTS = {insight.name.lower(): insight for insight in Insight}
 
 
 class Incident(Struct, frozen=True, eq=False, gc=False):
@@ -118,7 +119,7 @@ def incidents_of(part: Part, knowledge: Knowledge, roster: Roster) -> list[Incid
     return [incident for events in grouped if (incident := incident_of(part, events, knowledge, roster))]
 
 
-class _Line(NamedTuple):
+class _Line(Struct, gc=False):
     event: Event
     rule: Rule | None
     insight: Insight
@@ -128,21 +129,27 @@ def _known(event: Event, knowledge: Knowledge) -> _Line:
     if event.rule is None:
         return _Line(event, None, Insight.EXCEPTION if event.exception or event.form == "fatal" else Insight.ERROR)
     rule = knowledge.rules[event.rule]
-    return _Line(event, rule, Insight[(rule.depth if rule.role == "cause" else rule.role).upper()])
+    return _Line(event, rule, _INSIGHTS[rule.depth if rule.role == "cause" else rule.role])
 
 
 def incident_of(part: Part, events: list[Event], knowledge: Knowledge, roster: Roster) -> Incident | None:
-    lines = [_known(event, knowledge) for event in events]
-    best, accidental = lines[0], False
-    for line in lines[1:]:
-        accidental |= line.event.link == "during" and line.event.template != best.event.template
-        if line.insight == Insight.NOISE and line.event.exception and not accidental:
+    best = line = _known(events[0], knowledge)
+    speaker, died, raised = events[0].speaker, events[0].form in DEATHS, bool(events[0].exception)
+    accidental = False
+    for event in events[1:]:
+        line = _known(event, knowledge)
+        speaker, died, raised = (
+            speaker.over(event.speaker),
+            died or event.form in DEATHS,
+            raised or bool(event.exception),
+        )
+        accidental |= event.link == "during" and event.template != best.event.template
+        if line.insight == Insight.NOISE and event.exception and not accidental:
             return None
         best = line if _tells_more(line, best, accidental=accidental) else best
-    event, rule, insight = best
+    event, rule, insight = best.event, best.rule, best.insight
     if insight == Insight.NOISE:
         return None
-    speaker = reduce(Speaker.over, (other.speaker for other in events), event.speaker)
     subjects = roster.subjects(part, speaker, event.values) if event.values else []
     if rule:
         role, category, scope = rule.role, rule.category or "unknown", rule.scope
@@ -150,15 +157,15 @@ def incident_of(part: Part, events: list[Event], knowledge: Knowledge, roster: R
         role, category, scope = "cause", "program" if insight == Insight.EXCEPTION else "unknown", "process"
     actor = None if subjects or scope != "process" else roster.find(part, speaker)
     kind = rule.id if rule and not (insight == Insight.VAGUE and event.exception) else event.template[:120]
-    lethal = scope != "host" and any(other.form in DEATHS for other in events)
-    raised, wrapped = any(other.exception for other in events), lines[-1].insight == Insight.WRAPPER
+    lethal, wrapped = died and scope != "host", line.insight == Insight.WRAPPER
     return Incident(
         part, events, event, rule, insight, role, category, scope, kind, lethal, raised, actor, subjects, wrapped
     )
 
 
 def _tells_more(line: _Line, best: _Line, *, accidental: bool) -> bool:
-    (new, rule, rival), (old, old_rule, insight) = line, best
+    new, rule, rival = line.event, line.rule, line.insight
+    old, old_rule, insight = best.event, best.rule, best.insight
     if accidental and insight > Insight.ERROR:
         # What breaks while handling an error is secondary, unless the first was only a way of branching or polling.
         return insight == Insight.VICTIM if rule and rule.category == "stopped" else insight < Insight.VICTIM < rival

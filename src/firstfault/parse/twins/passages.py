@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 from msgspec import Struct
 from stringzilla import count
 
+from firstfault.model.digest import Speaker
 from firstfault.parse.gaps import ProgressFinder
 
 IDLE_REACH = 2048  # bytes at the end of a gap in which steps are sought, where the model had none
@@ -28,6 +29,8 @@ class Short(Struct, gc=False):
     data: bytes
     hits: list[int]
     encoding: str
+    owner: Speaker
+    attempt: int | None
 
     def hit_lines(self) -> list[int]:
         breaks = (self.data.count(b"\n", start, stop) for start, stop in pairwise([0, *(h - 1 for h in self.hits)]))

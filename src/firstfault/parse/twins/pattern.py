@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from itertools import repeat
+from operator import attrgetter
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -24,7 +27,10 @@ from firstfault.parse.twins.stencils import Said, Stencil
 NUMERALS = b"0123456789abcdef .+-" + "█▉▊▋▌▍▎▏".encode()  # a bar too is a number
 STRETCH = 6  # times that the output between two events may be longer or shorter, as it is counted in proportion
 
-Stamps = dict[Clock, Stamp | None]
+_SPEAKER = attrgetter("speaker")
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 class Kit(Struct):
@@ -34,6 +40,14 @@ class Kit(Struct):
     grammar: Grammar
     progress: ProgressFinder
     namesakes: set[tuple[bytes, bytes]] = set()  # outlines of lines that were found to differ only in names
+
+
+class _Twin(Struct, gc=False):
+    log: Short
+    lines: list[str]  # of its passages
+    segment: Segment  # the model's, with the twin's line numbers
+    said: dict[int, Said] = {}
+    stamps: dict[Clock, Stamp] = {}
 
 
 class Pattern:
@@ -56,39 +70,51 @@ class Pattern:
         self._stretched = lru_cache(maxsize=1000)(
             partial(_stretched, digest.segments[0], len(model.raw), self._passages)
         )
-        if self.digest_of(log, digest.owner, digest.attempt) != digest:
+        if self.digests_of([log]) != [digest]:
             raise UnlikeError
 
-    def digest_of(self, log: Short, owner: Speaker, attempt: int | None) -> Digest:
+    def digests_of(self, logs: list[Short]) -> list[Digest]:
+        """Of those that are twins. Each step is done for all before the next, which the processor's cache rewards."""
+        return _each(self._digest_of, _each(self._read, _each(self._aligned, logs)))
+
+    def _aligned(self, log: Short) -> _Twin:
         text, gaps = self._passages.cut(log)
-        lines, model = text.decode(log.encoding, "replace").split("\n"), self._model
+        lines = text.decode(log.encoding, "replace").split("\n")
         if not self._is_alike(text, lines):
             raise UnlikeError
-        segment = self._stretched(self._passages.shifts(log.data, gaps))
-        said = {number: stencil.read(lines[at]) for number, at, stencil in self._said}
-        for number, captures in model.doubtful.items():
+        return _Twin(log, lines, self._stretched(self._passages.shifts(log.data, gaps)))
+
+    def _read(self, twin: _Twin) -> _Twin:
+        lines, said, stamps = twin.lines, twin.said, twin.stamps
+        for number, at, stencil in self._said:
+            said[number] = stencil.read(lines[at])
+        for number, captures in self._model.doubtful.items():
             captures.of(said[number])
-        stamps: Stamps = {clock: read_stamp(getattr(said[clock[0]], clock[1])) for clock in model.clocks}
-        if None in stamps.values():
-            raise UnlikeError
-        events = segment.events and [*map(partial(self._event, lines, said, stamps), segment.events, model.events)]
-        voices = {
-            item.speaker: None for items in (said.values(), events) for item in items if item.speaker is not NOBODY
-        }
+        for clock in self._model.clocks:
+            if not (stamp := read_stamp(getattr(said[clock[0]], clock[1]))):
+                raise UnlikeError
+            stamps[clock] = stamp
+        return twin
+
+    def _digest_of(self, twin: _Twin) -> Digest:
+        log, segment, stamps, model = twin.log, twin.segment, twin.stamps, self._model
+        events = segment.events and [*map(self._event, repeat(twin), segment.events, model.events)]
+        voices = dict.fromkeys(map(_SPEAKER, (*twin.said.values(), *events)))
+        voices.pop(NOBODY, None)
         if len(voices) > 1 and len({speaker.rank for speaker in voices} - {None}) > 1:
             raise UnlikeError
         segment = replace(
             segment,
             events=events,
-            signs=segment.signs and [*map(partial(_sign, said, stamps), segment.signs, model.signs)],
+            signs=segment.signs and [*map(_sign, repeat(twin), segment.signs, model.signs)],
             speakers=[*voices],
             opened=stamps.get(model.opened),
             started=stamps.get(model.started),
             ended=stamps.get(model.ended),
             last_progress=stamps.get(model.last_progress),
         )
-        owner = segment.speakers[0] if segment.speakers[:1] == [owner] else owner  # one less to keep
-        return replace(self._digest, file=log.name, name=log.name, owner=owner, segments=[segment], attempt=attempt)
+        owner = segment.speakers[0] if segment.speakers[:1] == [log.owner] else log.owner  # one less to keep
+        return replace(self._digest, file=log.name, name=log.name, owner=owner, segments=[segment], attempt=log.attempt)
 
     def _is_alike(self, text: bytes, lines: list[str]) -> bool:
         if len(lines) != len(self._passages.numbers):
@@ -108,7 +134,8 @@ class Pattern:
                 self._namesakes.add((ours, theirs))
         return True
 
-    def _event(self, lines: list[str], said: dict[int, Said], stamps: Stamps, event: Event, origin: Origin) -> Event:
+    def _event(self, twin: _Twin, event: Event, origin: Origin) -> Event:
+        lines, said, stamps = twin.lines, twin.said, twin.stamps
         number, line = origin.line, said[origin.line]
         values, message = origin.captures.of(line), line.message[:LONGEST_TEXT].strip()
         speaker = said[origin.author].speaker.over(line.speaker) if origin.author else line.speaker
@@ -132,15 +159,25 @@ class Pattern:
         return (*[stencil.text(lines[at])[:CONTEXT_WIDTH] for at, stencil in stencils],)
 
 
-def _sign(said: dict[int, Said], stamps: Stamps, sign: Sign, origin: Origin) -> Sign:
-    line = said[origin.line]
+def _each(step: Callable[[Given], Made], items: list[Given]) -> list[Made]:
+    made = []
+    for item in items:
+        try:
+            made.append(step(item))
+        except UnlikeError:
+            continue
+    return made
+
+
+def _sign(twin: _Twin, sign: Sign, origin: Origin) -> Sign:
+    line = twin.said[origin.line]
     values = origin.captures.of(line)
     return replace(
         sign,
         text=sign.text and line.text[:LONGEST_SIGN],
         speaker=Speaker.from_values(values, fields=TOLD_BY_RULES).over(line.speaker),
         values=values | {"thread": line.thread} if line.thread else values,
-        time=stamps.get(origin.time),
+        time=twin.stamps.get(origin.time),
     )
 
 
