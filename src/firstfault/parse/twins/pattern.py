@@ -120,8 +120,8 @@ class Pattern:
         if len(lines) != len(self._passages.numbers):
             return False
         if self._host:
-            (at, stencil), theirs = self._stencils[self._host[0]], self._host[1]
-            text = text.replace((stencil.read(lines[at]).speaker.host or theirs).encode(), theirs.encode())
+            (at, stencil), host = self._stencils[self._host[0]], self._host[1]
+            text = text.replace((stencil.read(lines[at]).speaker.host or host).encode(), host.encode())
         if not all(map(str.endswith, map(lines.__getitem__, self._frames), self._endings)):
             return False
         if (outline := text.translate(None, NUMERALS)) == self._outline:
