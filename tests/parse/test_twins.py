@@ -176,6 +176,29 @@ def test_a_log_with_steps_is_no_twin_of_one_without():
     assert parsed_in_full(logs, uncounted) == ["rank8.log", "rank10.log"]
 
 
+def test_a_log_without_line_feeds_is_no_pattern():
+    logs = {f"rank{rank}.log": (work(rank) + traceback(PEER_LOST)).replace("\n", "\r") for rank in (8, 9)}
+    assert parsed_in_full(logs) == list(logs)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whatever_lines_a_log_gains_or_loses_its_events_are_those_of_parsing(seed):
+    chance = random.Random(seed)
+    odd = ["", "\r", "ERROR lost\n", "  indented\n", OUT_OF_MEMORY, steps(2), *(end(8) for end in ENDINGS.values())]
+    lines = (work(8) + chance.choice(odd) + work(8, 20) + chance.choice(odd)).splitlines(keepends=True)
+    reader = Reader(KNOWLEDGE)
+    for _ in range(25):
+        at = chance.randrange(len(lines))
+        log = "".join([*lines[:at], chance.choice(odd[:6]), *lines[at + chance.randrange(3) :]]).encode()
+        alone = reader.open("rank8.log", detailed=False)
+        alone.feed(log)
+        ours, theirs = (
+            [(event.line, event.text, event.rule, event.form) for part in digests[0].segments for event in part.events]
+            for digests in (reader.read("rank8.log", io.BytesIO(log), detailed=False), alone.close())
+        )
+        assert ours == theirs
+
+
 def test_logs_that_are_all_unlike_are_soon_no_longer_studied():
     logs = {f"rank{rank}.log": work(rank) + f"ERROR lost {'z' * rank}\n" for rank in range(40)}
     logs["rank40.log"] = logs["rank39.log"]

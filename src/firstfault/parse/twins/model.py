@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -14,9 +16,10 @@ from firstfault.parse.exceptions import matches_of
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.stamps import read_stamp
 from firstfault.parse.tracebacks import exception_name
-from firstfault.parse.twins.passages import Short
+from firstfault.parse.twins.passages import Short, UnlikeError
 from firstfault.parse.twins.stencils import Captures, peeled
 
+_CLOCKS = ("arrived", "time")
 _FRAME = re.compile(r'^  |File "')
 _NAME = re.compile(r"\b[A-Za-z]*[\d_/-][\w./-]*|[ .+-]")  # of a host, a file or a request; or padding
 
@@ -38,6 +41,8 @@ class Model:
         self._knowledge, self._grammar = knowledge, grammar
         self.raw = log.data.decode(log.encoding, "replace").split("\n")
         hits, events, end = set(log.hit_lines()), segment.events, len(self.raw)
+        if max(read, default=0) > end:  # its lines end otherwise than in a line feed
+            raise UnlikeError
         self.lines = lines = {
             number: peeled(number, self.raw[number - 1], grammar) for number in sorted({*read, *hits})
         }
@@ -48,14 +53,16 @@ class Model:
         self.frames = [n for n in sorted(self.near.difference(told, self.working)) if _FRAME.search(lines[n].message)]
         self._stack = "\n".join(lines[number].message for number in self.frames)
         self._traits = cache(self._traits_of)
+        self._stamped = {key: [n for n in lines if read_stamp(lines[n].values.get(key, ""))] for key in _CLOCKS}
         self.events = [self._origin(event) for event in events]
         self.signs = [Origin(s.line, self._captures(s.line, marker=s.marker), self._now(s.line)) for s in segment.signs]
         # A line that made nothing may make something with other numbers in it.
         mute = hits.difference(self.frames, (origin.line for origin in (*self.events, *self.signs)))
         heard = {n: self._captures(n) for n in mute if not grammar.quotations.fits(lines[n].message)}
         self.doubtful = {number: captures for number, captures in heard.items() if captures.minds_digits}
-        self.opened, self.started = self._clock("arrived", lines), self._clock("time", lines)
-        self.ended, self.last_progress = self._now(end), self._clock("time", reversed(self.working))
+        self.opened, self.started = [(self._stamped[key][0], key) if self._stamped[key] else None for key in _CLOCKS]
+        worked = max({*self.working} & {*self._stamped["time"]}, default=0)
+        self.ended, self.last_progress = self._now(end), self._latest("time", worked)
         clocks = [clock for origin in (*self.events, *self.signs) for clock in (origin.time, origin.arrived)]
         self.clocks = {clock for clock in (self.opened, self.started, self.ended, self.last_progress, *clocks) if clock}
         told |= {*self.doubtful, *(number for number, _ in self.clocks), *(o.author for o in self.events if o.author)}
@@ -78,11 +85,11 @@ class Model:
         return prefix, exception, self._grammar.progress.fits(line.text), [match.entry.id for match in matches]
 
     def _origin(self, event: Event) -> Origin:
-        above, own = self._upwards(event.line), self.lines[event.line].speaker
+        above, own = takewhile(self.lines.__contains__, range(event.line, 0, -1)), self.lines[event.line].speaker
         told = Speaker.from_values(event.values, fields=TOLD_BY_RULES)
         author = next((n for n in above if self.lines[n].speaker.over(own).over(told) == event.speaker), None)
         captures = self._captures(event.line, exception=event.exception if event.stack else None)
-        clocks = self._now(event.line), self._clock("arrived", above)
+        clocks = self._now(event.line), self._latest("arrived", event.line)
         return Origin(event.line, captures, *clocks, None if author == event.line else author)
 
     def _captures(self, number: int, *, exception: str | None = None, marker: str = "") -> Captures:
@@ -96,11 +103,9 @@ class Model:
                 yield number
                 number += step
 
-    def _upwards(self, line: int) -> list[int]:
-        return [number for number in reversed(self.lines) if number <= line]
-
-    def _clock(self, key: str, numbers: Iterable[int]) -> Clock:
-        return next(((number, key) for number in numbers if read_stamp(self.lines[number].values.get(key, ""))), None)
+    def _latest(self, key: str, line: int) -> Clock:
+        index = bisect_right(self._stamped[key], line)
+        return (self._stamped[key][index - 1], key) if index else None
 
     def _now(self, line: int) -> Clock:
-        return self._clock("time", self._upwards(line)) or self._clock("arrived", self._upwards(line))
+        return self._latest("time", line) or self._latest("arrived", line)

@@ -126,7 +126,7 @@ class Pattern:
             return False
         if (outline := text.translate(None, NUMERALS)) == self._outline:
             return True
-        rows = zip(self._passages.numbers, lines, outline.split(b"\n"), self._outline.split(b"\n"), strict=True)
+        rows = zip(self._passages.numbers, lines, outline.split(b"\n"), self._outline.split(b"\n"), strict=False)
         for number, line, ours, theirs in rows:
             if ours != theirs and (ours, theirs) not in self._namesakes:
                 if not self._model.allows(number, line):
