@@ -32,6 +32,11 @@ def test_a_log_that_ended_long_before_another_began_is_left_over(current, names,
     assert current({names[0]: work("01 08:00"), names[1]: later}) == sorted(names[stale:])
 
 
+def test_a_log_without_years_may_be_left_over_from_last_year(current):
+    logs = {"a.log": steps(5, clock="INFO 12-31 08:00"), "b.log": steps(5, clock="2027-01-02 08:00")}
+    assert current(logs) == ["b.log"]
+
+
 def test_a_file_whose_fellow_was_appended_to_is_left_over_at_once(current):
     first = paddle_start(61) + traceback(OUT_OF_MEMORY)
     again = paddle_start(90, "0301 08:00:30") + traceback("KeyError: 1")
