@@ -51,6 +51,13 @@ def test_the_last_step_is_found_above_a_flood_of_other_lines(sampled):
     assert sampled(log.encode(), random.Random(1)).readings[-1].step == 3000
 
 
+def test_a_noisy_loss_does_not_use_up_the_close_readings_that_a_spike_needs(sampled):
+    dice = random.Random(5)
+    log = loop(12_000, lambda step: dice.choice([1, 2, 2, 2, 2.1]) if step < 9000 else 50)
+    readings = sampled(log.encode(), dice).readings
+    assert next(reading.step for reading in readings if reading.loss == 50) == 9000
+
+
 def test_asking_early_changes_nothing(sampled):
     log = loop(2000).encode()
     assert sampled(log, random.Random(1), peek=True) == sampled(log, random.Random(1))

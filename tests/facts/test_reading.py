@@ -156,6 +156,17 @@ def test_noise_does_not_hide_a_later_dump(stated):
     assert values(stated(noise + "  seq_length ...... 8\n"))["seq_length"] == "8"
 
 
+def test_hundreds_of_different_errors_end_the_set_up_but_one_that_recurs_does_not(stated):
+    different = "".join(f"ERROR: cannot open {letters(n)}\n" for n in range(500))
+    assert "size" not in values(stated(different + "size: 8\n"))
+    assert values(stated("ERROR: cannot open the card\n" * 5000 + "size: 8\n"))["size"] == "8"
+
+
+def test_a_fact_below_pages_of_known_lines_keeps_its_line(stated):
+    [fact] = stated("".join(f"step {n} is done\n" for n in range(9000)) + "size: 8\n")
+    assert (fact.key, fact.line) == ("size", 9001)
+
+
 def test_the_number_of_facts_is_bounded(stated):
     facts = stated("".join(f"key_{letters(n)}: 1\n" for n in range(50_000)))
     assert 1000 < len(facts) <= gathering.MOST_FACTS

@@ -66,7 +66,8 @@ def test_progress_ends_at_the_size_of_the_file(tmp_path):
 
 
 def test_files_that_are_done_with_hold_no_memory(diagnosed):
-    logs = {f"core.{number}": b"\x7fELF" + bytes(MIB) for number in range(40)} | {"job.log": steps(9)}
+    logs = {f"core.{number}": b"\x7fELF" + bytes(MIB) for number in range(40)}
+    logs |= {f"node{number}.log": FILLER[: 2 * MIB].encode() for number in range(12)}
     diagnosed(steps(9))
     gc.disable()
     tracemalloc.start()

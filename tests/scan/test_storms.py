@@ -235,3 +235,11 @@ def test_a_bar_after_the_end_counts_for_all_its_drawings(tmp_path):
     ending = "{'train_runtime': 4849.0, 'train_samples_per_second': 0.2, 'train_loss': 0.68, 'epoch': 1.0}\n"
     (tmp_path / "job.log").write_text(f"{steps(99)}{ending}{bar}\n")
     assert not disagreements(tmp_path)
+
+
+def test_lines_that_are_leapt_over_are_counted():
+    log = steps(20_000) + traceback(OUT_OF_MEMORY, 5)
+    [digest] = READER.read("job.log", io.BytesIO(log.encode()))
+    [event] = digest.segments[0].events
+    assert event.line == log.count("\n")
+    assert event.life.lines == pytest.approx(20_000, rel=0.01)

@@ -27,6 +27,7 @@ SHORT_GAP = 600  # bytes, which cost less to read than to sample
 OFTEN = 500  # times that a line like the log's first may come, before it is no longer sought
 LONGEST_RUN = 2000  # lines that are read on after a hit, however much they look like frames
 WORTH_SPREADING = 8000  # bytes
+SAMPLED_ONE_IN = 4  # of the stretches that no error is near
 LONGEST_ROUTINE = 400  # lines of routine that are read to finish a traceback
 
 
@@ -46,7 +47,8 @@ class Cursor:
         self._progress = progress
         self._encoding = encoding
         self._context = context
-        self._routine_left = self._last_hit = 0
+        self._routine_left = self._last_hit = self._leapt = 0
+        self._leaps = -1
         self._next_openings: dict[str, int] = {}
         self._found_in_vain: dict[str, int] = defaultdict(int)
 
@@ -78,7 +80,8 @@ class Cursor:
         while self.at < stop and paste.journal.segment is self.launch:
             if not self._reads_on() and stop - self.at > SHORT_GAP:
                 opening = self._next_opening(stop)
-                self._sample(opening, closely=closely or paste.journal.is_watching(self.number))
+                if closely or paste.journal.may_reopen or not self._leap(stop):
+                    self._sample(opening, closely=closely or paste.journal.is_watching(self.number))
                 if opening < stop:
                     self._read_on(stop)
             elif not self._read_frames(stop):
@@ -134,6 +137,14 @@ class Cursor:
         nearest = min((place for place in places.values() if place >= self.at), default=stop)
         return self.data.rfind(b"\n", self.at, nearest) + 1 or self.at if nearest < stop else stop
 
+    def _leap(self, stop: int) -> bool:
+        """While all is well, the next sample stands for these lines too."""
+        self._leaps = (self._leaps + 1) % SAMPLED_ONE_IN
+        if self._leaps:
+            lines = count(self.data, b"\n", self.at, stop)
+            self.at, self.number, self._leapt = stop, self.number + lines, self._leapt + lines
+        return bool(self._leaps)
+
     def _sample(self, stop: int, *, closely: bool) -> None:
         """Reads a few lines, and takes the others to be like them."""
         data, start, journal = self.data, self.at, self._paste.journal
@@ -149,7 +160,7 @@ class Cursor:
                 else set()
             )
             progress = progress_in(data, start, stop, self._progress, closely=closely)
-        passed, samples, workers = 0, [], []
+        passed, self._leapt, samples, workers = self._leapt, 0, [], []
         for begin in sorted(usual.union(progress.lines) if progress else usual):
             skipped = count(data, b"\n", self.at, begin) if begin > self.at else 0
             if skipped and journal.troubled:

@@ -31,6 +31,7 @@ LONG_DUMP = 600  # characters of a line that is worth reading whatever came befo
 LONGEST_LINE = 1 << 16
 # The work allowed for one launch, in units of about a microsecond. A clock would make answers vary.
 EFFORT, LINE, SHAPE, MESSAGE, ITEM, PEEL = 26_000, 1, 4, 20, 2, 25
+ALARM = 80  # for each new error line, since a job that prints hundreds is past its set-up
 # Past this only plain lines, variables and packages are read, so that noise cannot use up what a later dump needs.
 CLOSE_EFFORT = 16_000
 PAGE = 1 << 14  # bytes, passed over at once if all their lines are of known forms
@@ -188,6 +189,7 @@ class _Reader:
             self._effort += SHAPE
             self._margin_of[shape] = self._margins.margin_of(line, shape)
         if margin := self._margin_of[shape]:
+            self._effort += ALARM * margin.alarmed
             return line[len(margin.shape) :], None if margin.alarmed else self._margins.voice_of(line, margin)
         peeled = self._margins.peel(line)
         return (peeled.message, Voice(peeled.speaker, peeled.pipe)) if peeled and not is_alarmed(peeled) else ("", None)

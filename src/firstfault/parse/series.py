@@ -7,17 +7,17 @@ only if the steps on its two sides differ.
 from __future__ import annotations
 
 from firstfault.knowledge.base import Knowledge
-from firstfault.model.series import Notice, Reading, Series
+from firstfault.model.series import Notice, Reading, Series, median
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.measures import Lead, gauge_for
 from firstfault.parse.region import REACH, Region, change_between
 
-GROUP = 2 << 20  # bytes
+GROUP = 4 << 20  # bytes
 GLANCE = 1 << 15  # bytes searched for a group's first step, at least
 PROBES, GROUP_PROBES = 48, 16
 SHARP = 2.0  # a change by this factor is worth a close reading
 CLOSE_READINGS, GROUPS_FOR_ANOTHER = 4, 128
-MOST_GLANCES = 256
+MOST_GLANCES, RECENT = 256, 6
 MOST_KEPT = 2000  # of close readings, notices and gaps
 
 Blocks = list[tuple[bytes | memoryview, int]]
@@ -98,7 +98,8 @@ class SeriesSampler:
         if not before or not after or self._close_readings >= allowed:
             return False
         went_back = (after.epoch or 0, after.step or 0) < (before.epoch or 0, before.step or 0)
-        return went_back or change_between(before, after) > SHARP
+        recent = [*self._glances[-RECENT:], before]  # against one sample, a noisy loss jumps all the time
+        return went_back or median(change_between(earlier, after) for earlier in recent) > SHARP
 
     def _read_closely(self, probes: int) -> None:
         region = Region(self._earlier, self._gauge)

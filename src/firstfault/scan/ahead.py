@@ -9,7 +9,7 @@ from itertools import islice
 from firstfault.scan.blocks import Block
 from firstfault.scan.scanner import Glance
 
-ALONE = 256  # blocks; threads take a tenth more CPU time, and would spare a shorter log a moment only
+ALONE = 1000  # blocks, which take a second; threads cost a tenth more CPU time, and would spare only part of it
 BATCH = 3  # blocks; waking a thread costs a tenth of scanning one
 MOST_THREADS = 4  # by then, reading is the limit
 

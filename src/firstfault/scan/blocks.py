@@ -10,6 +10,7 @@ from firstfault.scan.thresholds import Thresholds
 
 NO_BREAK_SPACE = "\u00a0".encode()
 LONGEST_LITERAL = 256  # kept of a line longer than a block, so that no literal is cut in two
+LONGEST_PASTE = 32 << 20  # bytes; more than any web page shows
 LONGEST_UNCUT = 1 << 19
 
 
@@ -27,6 +28,7 @@ class Cutter:
         self.feedless = False  # the whole log's lines ended in carriage returns alone
         self._size, self._overlap = thresholds.block, thresholds.before
         self._begun = False
+        self._pasted_blocks = LONGEST_PASTE // self._size
         self._kept = self._unfinished = b""
         self._held = b""  # a short rest joins it, so that the last block shows how the log ends
         self._rest = bytearray()
@@ -62,7 +64,9 @@ class Cutter:
         if b"\n" not in chunk:
             chunk, self._unfinished = self._unfinished + chunk, b""
         end = _end_of_lines(chunk)
-        data = _as_printed(b"".join((self._kept, self._unfinished, memoryview(chunk)[:end])))
+        data = b"".join((self._kept, self._unfinished, memoryview(chunk)[:end]))
+        data = _as_printed(data) if self._pasted_blocks else data
+        self._pasted_blocks -= bool(self._pasted_blocks)
         fresh, reach = len(self._kept), max(len(data) - self._overlap, 0)
         if data.endswith(b"\n") or not data:
             kept = reach and data.find(b"\n", reach - 1) + 1

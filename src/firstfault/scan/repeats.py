@@ -92,7 +92,7 @@ class Repeats:
         # Routine lines that no form knew, should the very same come again, or from anyone with other digits.
         self._lines: dict[int, Message] = {}
         self._shapes: dict[int, Message] = {}
-        self._routine = Routine(self._known_forms, self._signposts, self._thresholds)
+        self._routine = Routine(self._signposts, self._thresholds)
         self._compiled_while: tuple[bool, int] | None = None  # if its forms hold a launch's first line
         self._speakers = self._news = 0
         self._patience = self._thresholds.dying
@@ -112,7 +112,7 @@ class Repeats:
             known.missed += 1
         elif (heard := self._hear(line, place, is_whole=line is whole)) is not Heard.ROUTINE:
             return heard, end
-        routine.count_miss()
+        routine.count_miss(self._known_forms)
         return Heard.ROUTINE, end
 
     @property

@@ -13,22 +13,24 @@ STATES_A_MISS = 20  # compiling so many costs as much as masking one line
 
 
 class Routine:
-    def __init__(self, forms: Callable[[bool], list[Pieces]], signposts: bytes, thresholds: Thresholds) -> None:
-        """`forms` gives them in full or, if it is told that they are too many, cut short."""
-        self._forms, self._signposts, self._most_states = forms, signposts, thresholds.states
+    def __init__(self, signposts: bytes, thresholds: Thresholds) -> None:
+        self._signposts, self._most_states = signposts, thresholds.states
         self._compiled: Forms | None = None
         self._missed, self._patience = 0, thresholds.compile_after
 
     def knows(self, line: bytes) -> bool:
         return self._compiled is not None and self._compiled.fit(line)
 
-    def count_miss(self) -> None:
-        """Compiles the forms anew, once the lines that they missed have cost about as much."""
+    def count_miss(self, forms: Callable[[bool], list[Pieces]]) -> None:
+        """Compiles the forms anew, once the lines that they missed have cost about as much.
+
+        `forms` gives them in full or, if it is told that they are too many, cut short.
+        """
         self._missed += 1
         if self._missed >= self._patience:
-            kept, states = fitting(forms := self._forms(False), self._most_states)
-            if len(kept) < len(forms):
-                kept, states = fitting(self._forms(True), self._most_states)
+            kept, states = fitting(whole := forms(False), self._most_states)
+            if len(kept) < len(whole):
+                kept, states = fitting(forms(True), self._most_states)
             self._compiled = Forms(kept, self._signposts) if kept else None
             self._missed, self._patience = 0, max(self._patience * 3 // 2 + 1, states // STATES_A_MISS)
 
