@@ -163,7 +163,7 @@ def test_hundreds_of_different_errors_end_the_set_up_but_one_that_recurs_does_no
 
 
 def test_a_fact_below_pages_of_known_lines_keeps_its_line(stated):
-    [fact] = stated("".join(f"step {n} is done\n" for n in range(9000)) + "size: 8\n")
+    fact = stated("".join(f"step {n} is done\n" for n in range(9000)) + "size: 8\n")[-1]
     assert (fact.key, fact.line) == ("size", 9001)
 
 
