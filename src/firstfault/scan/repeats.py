@@ -217,8 +217,8 @@ class Repeats:
                 if self._is_idle_banner(message):
                     self._compiled_while = self.superseded, self._news
                     known.append(form.pieces)
-            elif crowded and message.is_outlived and not message.tells_of_a_fall:
-                message.room = 0  # among so many errors that did no harm, neither who had one nor its end tells much
+            elif crowded and not message.tells_of_a_fall:
+                message.room = 0  # among so many errors that keep coming, neither who had one nor its end tells much
                 known.append(form.cut_short())
             else:
                 known.append(form.said_by(message.speakers) if message.room else form.pieces)
