@@ -125,6 +125,14 @@ def saved(step, whole=True):
     return f"saving checkpoint at iteration {step} to /ckpt\n{end}"
 
 
+@pytest.mark.parametrize(
+    ("path", "step"),
+    [("/exp/iter2/model/steps/8", 8), ("/exp/iter2/model/last.pt", None), ("/exp/iter_8_best/last.pt", 8)],
+)
+def test_a_checkpoints_step_is_not_read_from_the_experiments_name(diagnosed, path, step):
+    assert diagnosed(loop(9) + f"done\nSaved checkpoint to {path}\n").progress.last_checkpoint.step == step
+
+
 def test_a_checkpoint_that_was_cut_short_is_not_the_last_whole_one(diagnosed):
     log = megatron(10) + saved(10) + megatron(20) + saved(20, whole=False)
     report = diagnosed(log + traceback("OSError: [Errno 28] No space left on device"))

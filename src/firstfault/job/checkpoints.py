@@ -10,7 +10,8 @@ from firstfault.job.runs import Run, within
 from firstfault.model.series import Notice, Reading
 
 _FOLDER = re.compile(r".*?/(?:checkpoint-|global_step_?)\d+(?![\d._-])")  # of which a line may name one file
-_STEP_IN_PATH = re.compile(r"(?:checkpoint-|step[_=-]?|iter(?:ation)?[_=-]?)(\d{1,12})(?!.*\d/)")
+# In the last two parts of a path; a folder further up is named after the experiment.
+_STEP_IN_PATH = re.compile(r"(?:checkpoint-|step[_=-]?|steps/|iter(?:ation)?[_=-]?)(\d{1,12})(?!.*\d/|.*/.+/.)")
 
 
 class Save(NamedTuple):
