@@ -212,3 +212,16 @@ def test_the_threads_of_one_kernel_are_not_so_many_ranks(diagnosed):
     assert diagnosed(log).cause.ranks == () and diagnosed(WORLD_OF_4 + ASSERTION * 4).cause.ranks == (0, 1, 2, 3)
     watchdogs = "[E ProcessGroupNCCL.cpp:916] [Rank 2] NCCL watchdog thread terminated with exception: CUDA error: "
     assert diagnosed(f"{log}{watchdogs}device-side assert triggered\n").cause.ranks == (2,)
+
+
+@pytest.mark.parametrize(
+    "size", ["Num processes: 2", "World size: 2", "  world_size ........ 2", "Initialized (rank/world-size) 0/2"]
+)
+def test_as_many_unnamed_deaths_as_a_framework_counts_ranks_are_all_of_them(diagnosed, size):
+    assert diagnosed(f"{size}\n" + traceback(OUT_OF_MEMORY) * 2).cause.ranks == (0, 1)
+
+
+@pytest.mark.parametrize(("deaths", "confidence"), [(1, "medium"), (2, "high")])
+def test_more_suspects_than_deaths_leave_the_answer_in_doubt(diagnosed, deaths, confidence):
+    cause = diagnosed("world size: 4\n" + traceback(OUT_OF_MEMORY) * deaths + watchdog(1) + watchdog(2)).cause
+    assert (cause.ranks, cause.confidence) == ((0, 3), confidence)

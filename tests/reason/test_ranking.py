@@ -56,6 +56,7 @@ def test_why_leads_with_no_failure_where_that_wins(diagnosed):
         pytest.param(DIED + traceback("RuntimeError: CUDA error: out of memory", 2), "high", id="a rival that agrees"),
         pytest.param(DIED + traceback(DISK_FULL, 2), "medium", id="a rival of another kind"),
         pytest.param(traceback(UNKNOWN), "medium", id="not known"),
+        pytest.param(logged(), "medium", id="nothing is seen to go down"),
         pytest.param(logged(level="WARNING"), "medium", id="only a warning"),
         pytest.param(logged("the recipe is odd"), "low", id="only an error line"),
         pytest.param(traceback(PEER_LOST), "low", id="only effects"),

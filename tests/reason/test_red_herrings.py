@@ -55,9 +55,23 @@ def test_an_envelope_yields_to_the_error_far_inside_it(diagnosed, envelope):
     assert diagnosed(traceback(envelope) + stack + OUT_OF_MEMORY + "\n").cause.category == "device-memory"
 
 
-def test_a_type_glued_to_another_rank_s_source_is_a_torn_copy(diagnosed):
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "from kite import SailModuleNotFoundError",
+        "ModuleNotFoundError: loss = step(batch)",
+        "x = f()ModuleNotFoundError: No module named 'kite'",
+        "ModuleNotFoundErrorModuleNotFoundError: No",
+    ],
+)
+def test_a_type_glued_to_another_rank_s_source_is_a_torn_copy(diagnosed, piece):
     whole = "ModuleNotFoundError: No module named 'kite'"
-    assert shown(diagnosed(traceback("from kite import SailModuleNotFoundError") + traceback(whole))) == whole
+    assert shown(diagnosed(traceback(piece) + traceback(whole))) == whole
+
+
+def test_a_request_that_was_cancelled_in_the_queue_was_not_refused(diagnosed):
+    log = "srun: Job has been cancelled\nsrun: error: Unable to allocate resources: Job/step already completing\n"
+    assert diagnosed(log).cause.category == "stopped"
 
 
 def test_a_server_whose_scheduler_died_has_failed_however_long_it_answers(diagnosed):
@@ -100,3 +114,11 @@ def test_the_start_of_a_later_stage_s_chain_is_not_this_stage_s_aftermath(diagno
     chain = caught(UNKNOWN) + HANDLING + traceback("KeyError: 'x'", script="/job/score.py")
     report = diagnosed(traceback(OUT_OF_MEMORY) + verdict(0) + prints(5) + chain + verdict(1), launch=1)
     assert not [effect for effect in report.consequences if UNKNOWN in effect.evidence.text]
+
+
+def test_the_libraries_that_open_mpi_tried_are_no_failure(diagnosed):
+    log = (
+        "but each of them failed.  CUDA-aware support is disabled.\n"
+        "libcuda.so.1: cannot open shared object file: No such file or directory\n"
+    )
+    assert diagnosed(log + prints(5)).cause is None

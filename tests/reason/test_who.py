@@ -97,14 +97,14 @@ def test_culprits(name):
 
 def test_a_process_known_by_pid_gains_the_rank_that_the_launcher_blames_or_stays_as_it_is():
     chosen = replace(CAUSE, actor=PROCESS)
-    [actor], inferred = culprits_of(chosen, [chosen], [chosen, verdict(1)], ROSTER)
+    [actor], inferred, _ = culprits_of(chosen, [chosen], [chosen, verdict(1)], ROSTER)
     assert (actor.facts, inferred) == (Speaker(rank=1, pid=77), True)
-    assert culprits_of(chosen, [chosen], [chosen], ROSTER) == ([PROCESS], False)
+    assert culprits_of(chosen, [chosen], [chosen], ROSTER) == ([PROCESS], False, False)
 
 
 def test_a_worker_that_the_launcher_knows_only_by_pid_is_named():
     judged = replace(verdict(1), subjects=[PROCESS])
-    assert culprits_of(CAUSE, [CAUSE], [CAUSE, judged], ROSTER) == ([PROCESS], True)
+    assert culprits_of(CAUSE, [CAUSE], [CAUSE, judged], ROSTER) == ([PROCESS], True, False)
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_collectives(name):
 
 
 def test_a_scheduler_s_word_with_no_rank_ill_infers_nothing():
-    assert culprits_of(KERNEL, [KERNEL], [KERNEL], ROSTER) == ([], False)
+    assert culprits_of(KERNEL, [KERNEL], [KERNEL], ROSTER) == ([], False, False)
 
 
 def test_a_warning_of_a_lost_peer_makes_no_victim():

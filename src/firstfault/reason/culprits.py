@@ -16,6 +16,7 @@ from firstfault.reason.incidents import Incident
 class Culprits(NamedTuple):
     actors: list[Actor]
     inferred: bool  # from the launcher's word or by elimination, not from the cause's own lines
+    doubtful: bool = False  # more are named than died of it
 
 
 def culprits_of(chosen: Incident, same: list[Incident], live: list[Incident], roster: Roster) -> Culprits:
@@ -32,7 +33,8 @@ def culprits_of(chosen: Incident, same: list[Incident], live: list[Incident], ro
         guessed = _by_inference(chosen, same, live, roster)
         guessed = [guessed[0].also(named[0])] if len(named) == len(guessed) == 1 else guessed
     better = roster.ranks_of(guessed) or (chosen.scope == "process" and not named)
-    return Culprits(guessed, inferred=True) if better else Culprits(named, inferred=False)
+    doubtful = chosen.raised and len(guessed) > sum(map(_repeats, same))
+    return Culprits(guessed, inferred=True, doubtful=doubtful) if better else Culprits(named, inferred=False)
 
 
 def _actors_of(incidents: Iterable[Incident]) -> list[Actor]:

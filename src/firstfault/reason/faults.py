@@ -19,7 +19,7 @@ from firstfault.reason.ranking import Candidate, Ranking, score_of
 from firstfault.reason.silence import Silence
 from firstfault.reason.stacks import compare_stacks
 
-HIGH, MEDIUM = 7.0, 1.0  # margins
+HIGH, MEDIUM = 7.5, 1.0  # margins
 MOST_OTHER_FAULTS = 3
 OTHER_CAUSE = 3.5  # the least score: an exception that ended its process
 
@@ -60,7 +60,8 @@ class Faults(NamedTuple):
             fault = replace(fault, culprits=culprits) if ranks_of(culprits.actors) else fault
         rivals = [rival for rival in rivals if rival.incident.category != winner.incident.category]
         margin = winner.score - max(0, score_of(ranking.no_failure), *(rival.score for rival in rivals))
-        faults = [self._rated(fault, "high" if margin >= HIGH else "medium" if margin >= MEDIUM else "low")]
+        sure = margin >= HIGH and not fault.culprits.doubtful
+        faults = [self._rated(fault, "high" if sure else "medium" if margin >= MEDIUM else "low")]
         for rival in rivals:
             if rival.score >= OTHER_CAUSE and _is_independent(rival.incident, faults):
                 faults.append(self._rated(self._located(rival), "medium"))

@@ -138,16 +138,13 @@ def incident_of(part: Part, events: list[Event], knowledge: Knowledge, roster: R
     accidental = False
     for event in events[1:]:
         line = _known(event, knowledge)
-        speaker, died, raised = (
-            speaker.over(event.speaker),
-            died or event.form in DEATHS,
-            raised or bool(event.exception),
-        )
+        speaker = speaker.over(event.speaker)
+        died, raised = died or event.form in DEATHS, raised or bool(event.exception)
         accidental |= event.link == "during" and event.template != best.event.template
         if line.insight == Insight.NOISE and event.exception and not accidental:
             return None
         best = line if _tells_more(line, best, accidental=accidental) else best
-    event, rule, insight = best.event, best.rule, best.insight
+    event, rule, insight, speaker = best.event, best.rule, best.insight, best.event.speaker.over(speaker)
     if insight == Insight.NOISE:
         return None
     subjects = roster.subjects(part, speaker, event.values) if event.values else []

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 
 from msgspec.structs import replace
 
 from firstfault.reason.incidents import Incident
 
-STRAY = (": : ", '  File "', "Traceback (")
+STRAY = re.compile(r': : |  File "|Traceback \(|^[\w.]*Error(?:[A-Za-z]|:   )')
 
 
 def with_torn_marked(incidents: list[Incident]) -> list[Incident]:
@@ -29,5 +30,7 @@ def with_torn_marked(incidents: list[Incident]) -> list[Incident]:
 
 
 def _is_garbled(incident: Incident) -> bool:
-    message = incident.event.message
-    return any(piece in message for piece in STRAY) or message.rstrip(":").endswith(incident.event.exception or "")
+    """Another rank's source or type stands before, in or after it."""
+    message, name = incident.event.message, incident.event.exception or ""
+    endings = (name, *(frame.code for frame in incident.event.stack if frame.code))
+    return bool(STRAY.search(message)) or not message.startswith(name) or message.rstrip(":").endswith(endings)
