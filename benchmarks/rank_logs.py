@@ -87,7 +87,7 @@ def workers(process, world, is_culprit):
 
     said = ("Stream {} is bound to {}", "Graph {} was launched with its workspace at {}", "Event {} was recorded on {}")
     lines = [line("INFO", 0, f"Device {process.local} is open")]
-    lines += [line("INFO", n, chance.choice(said).format(n, process.address())) for n in process.steps]
+    lines += [line("INFO", n + 1, chance.choice(said).format(n, process.address())) for n in process.steps]
     lost = line("ERROR", 900, f"The link to {chance.randrange(world)} was closed, socket {process.address()}")
     return f"worker_{process.rank}.log", [*lines, *(process.traceback("", OUT_OF_MEMORY) if is_culprit else [lost])]
 

@@ -85,9 +85,13 @@ def _may_be(known: Speaker, seen: Speaker, own_file: bool) -> bool:
     if None not in (known.rank, seen.rank):
         return known.rank == seen.rank
     # A worker's children write to its file, under pids of their own.
-    pids = () if own_file and seen.local_rank is not None else ((known.pid, seen.pid),)
-    hosts = () if seen.node or known.node else ((known.host, seen.host),)
-    return all(None in pair or pair[0] == pair[1] for pair in (*pids, *hosts, (known.local_rank, seen.local_rank)))
+    pids = (own_file and seen.local_rank is not None) or _agree(known.pid, seen.pid)
+    hosts = bool(seen.node or known.node) or _agree(known.host, seen.host)
+    return pids and hosts and _agree(known.local_rank, seen.local_rank)
+
+
+def _agree(one: object, other: object) -> bool:
+    return one is None or other is None or one == other
 
 
 def on_one_node(drafts: list[Draft]) -> bool:

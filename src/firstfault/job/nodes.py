@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from firstfault.job.parts import Part
 
@@ -51,6 +51,7 @@ def _folder_of(part: Part) -> str:
     return part.digest.name.rpartition("/")[0]
 
 
+@lru_cache(maxsize=64)
 def _numbered(folder: str) -> str:
     return "".join(_NUMBERED_FOLDER.findall(folder + "/"))
 

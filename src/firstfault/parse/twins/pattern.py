@@ -39,7 +39,7 @@ class Kit(Struct):
     knowledge: Knowledge
     grammar: Grammar
     progress: ProgressFinder
-    namesakes: set[tuple[bytes, bytes]] = set()  # outlines of lines that were found to differ only in names
+    namesakes: dict[tuple[bytes, bytes], bool] = {}  # by their outlines, whether two lines differ only in names
 
 
 class _Twin(Struct, gc=False):
@@ -128,10 +128,11 @@ class Pattern:
             return True
         rows = zip(self._passages.numbers, lines, outline.split(b"\n"), self._outline.split(b"\n"), strict=False)
         for number, line, ours, theirs in rows:
-            if ours != theirs and (ours, theirs) not in self._namesakes:
-                if not self._model.allows(number, line):
+            if ours != theirs:
+                if (ours, theirs) not in self._namesakes:
+                    self._namesakes[ours, theirs] = self._model.allows(number, line)
+                if not self._namesakes[ours, theirs]:
                     return False
-                self._namesakes.add((ours, theirs))
         return True
 
     def _event(self, twin: _Twin, event: Event, origin: Origin) -> Event:
