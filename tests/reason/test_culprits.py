@@ -225,3 +225,40 @@ def test_as_many_unnamed_deaths_as_a_framework_counts_ranks_are_all_of_them(diag
 def test_more_suspects_than_deaths_leave_the_answer_in_doubt(diagnosed, deaths, confidence):
     cause = diagnosed("world size: 4\n" + traceback(OUT_OF_MEMORY) * deaths + watchdog(1) + watchdog(2)).cause
     assert (cause.ranks, cause.confidence) == ((0, 3), confidence)
+
+
+def deepspeed(workers, nodes=1):
+    head = "[2026-03-01 08:00:00,000] [INFO] [launch.py:1:main] "
+    spawned = "".join(f"{head}process {100 + n} spawned with command: ['--local_rank={n}']\n" for n in range(workers))
+    return f"{head}nnodes={nodes}, num_local_procs={workers}\n{head}dist_world_size={workers * nodes}\n{spawned}"
+
+
+def out_of_memory_on(device):
+    return traceback(f"{OUT_OF_MEMORY} GPU {device} has a total capacity of 80 GiB.")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "devices", "ranks"), [(1, [2], (2,)), (1, [1, 3], (1, 3)), (1, [0, 0], ()), (1, [6], ()), (2, [2], ())]
+)
+def test_on_one_node_a_device_points_to_its_worker(diagnosed, nodes, devices, ranks):
+    cause = diagnosed(deepspeed(4, nodes) + "".join(map(out_of_memory_on, devices))).cause
+    assert (cause.ranks, cause.confidence) == (ranks, "medium" if ranks else "high")
+
+
+def test_a_device_tells_which_of_the_ranks_that_did_not_wait_had_died(diagnosed):
+    assert diagnosed("world size: 4\n" + out_of_memory_on(3) + watchdog(1) + watchdog(2)).cause.ranks == (3,)
+
+
+PORT_TAKEN = "The server socket has failed to bind to [::]:29500 (errno: 98 - Address already in use)."
+
+
+@pytest.mark.parametrize(("function", "ranks"), [("_create_c10d_store", (0,)), ("serve", ())])
+def test_only_rank_0_opens_the_store_and_its_warnings_are_no_deaths(diagnosed, function, ranks):
+    frame = f'Traceback (most recent call last):\n  File "/job/net.py", line 9, in {function}\n    listen()\n'
+    log = f"[W socket.cpp:4] [c10d] {PORT_TAKEN}\n" * 2 + f"{frame}RuntimeError: {PORT_TAKEN}\n"
+    assert diagnosed(deepspeed(2) + log).cause.ranks == ranks
+
+
+def test_submitit_names_each_file_after_its_task(diagnosed):
+    logs = {f"4821_{task}_log.err": traceback(OUT_OF_MEMORY) if task in (1, 3) else steps(3) for task in range(4)}
+    assert diagnosed(logs).cause.ranks == (1, 3)

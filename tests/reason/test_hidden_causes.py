@@ -1,7 +1,7 @@
 """Causes that lie inside another message, or look like no error."""
 
 import pytest
-from logs import PEER_LOST, caught, paddle_start, paddle_terminated, prefixed, steps, traceback, verdict
+from logs import OUT_OF_MEMORY, PEER_LOST, caught, paddle_start, paddle_terminated, prefixed, steps, traceback, verdict
 from weighing import READY, chatter, prints
 
 
@@ -113,3 +113,15 @@ def test_a_test_runner_that_reports_errors_has_lost_more_than_a_request(diagnose
     log = READY + caught("KeyError: 'name'")
     assert diagnosed(log).outcome == "no-failure"
     assert diagnosed(log + "Ran 1 test in 5.1s\n\nFAILED (errors=1)\n").cause.title.endswith("KeyError: 'name'")
+
+
+@pytest.mark.parametrize(("ending", "outcome"), [(" (0:00:00 on hooks)", "failed"), ("", "no-failure")])
+def test_a_closing_line_that_an_exception_prints_too_proves_no_end(diagnosed, ending, outcome):
+    log = steps(9) + caught(OUT_OF_MEMORY) + f"Total training time: 0:00:15{ending}\n"
+    assert diagnosed(log).outcome == outcome
+
+
+@pytest.mark.parametrize(("said", "category"), [("invalid syntax", "environment"), ("'(' was never closed", "program")])
+def test_source_that_no_python_parses_is_no_mismatch_of_versions(diagnosed, said, category):
+    frame = '  File "/env/site-packages/tools/io.py", line 9\n    x = (\n'
+    assert diagnosed(f"Traceback (most recent call last):\n{frame}SyntaxError: {said}\n").cause.category == category

@@ -27,11 +27,14 @@ def has_ended_well(parts: Sequence[Part]) -> bool:
 
 
 def _is_hollow(sign: Sign, part: Part) -> bool:
-    """A script prints its closing line even if the launcher above it has just reported a failure."""
+    """A script prints its closing line even if the launcher above it has just reported a failure.
+
+    Some trainers print theirs on the way out of an exception too.
+    """
     return any(
         event.line < sign.line and event.life.progress == sign.life.progress
         for event in part.events
-        if event.form == "fatal" and event.is_verdict
+        if (event.form == "fatal" and event.is_verdict) or (event.exception and "regardless" in sign.values)
     )
 
 

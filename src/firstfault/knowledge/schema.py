@@ -80,6 +80,7 @@ class Rule(Entry, frozen=True, kw_only=True):
     fatal: Fatality = "likely"
     scope: Literal["process", "job", "host"] = "process"
     frames: tuple[str, ...] = ()
+    rank_0_in: tuple[str, ...] = ()  # functions in which only rank 0 can meet it
     settings: tuple[str, ...] = ()
     explanation: Prose | None = None
     steps: Steps = Steps()

@@ -16,7 +16,7 @@ from firstfault.reason.incidents import Incident
 class Culprits(NamedTuple):
     actors: list[Actor]
     inferred: bool  # from the launcher's word or by elimination, not from the cause's own lines
-    doubtful: bool = False  # more are named than died of it
+    doubtful: bool = False  # more are named than died of it, or by their devices alone
 
 
 def culprits_of(chosen: Incident, same: list[Incident], live: list[Incident], roster: Roster) -> Culprits:
@@ -32,9 +32,18 @@ def culprits_of(chosen: Incident, same: list[Incident], live: list[Incident], ro
     else:
         guessed = _by_inference(chosen, same, live, roster)
         guessed = [guessed[0].also(named[0])] if len(named) == len(guessed) == 1 else guessed
-    better = roster.ranks_of(guessed) or (chosen.scope == "process" and not named)
     doubtful = chosen.raised and len(guessed) > sum(map(_repeats, same))
+    if (doubtful or (roster.whole and not guessed)) and (owners := _owners_of_devices(same, guessed, roster)):
+        return Culprits(owners, inferred=True, doubtful=True)
+    better = roster.ranks_of(guessed) or (chosen.scope == "process" and not named)
     return Culprits(guessed, inferred=True, doubtful=doubtful) if better else Culprits(named, inferred=False)
+
+
+def _owners_of_devices(same: list[Incident], suspects: list[Actor], roster: Roster) -> list[Actor]:
+    """On one node, a worker mostly uses the device of its own number."""
+    devices = [incident.event.speaker.device for incident in same if incident.lethal]
+    known = [actor for actor in suspects or roster.actors if actor.is_rank and roster.rank_of(actor) in devices]
+    return known if roster.one_node and len(known) == sum(i.event.count for i in same if i.lethal) else []
 
 
 def _actors_of(incidents: Iterable[Incident]) -> list[Actor]:
@@ -65,12 +74,18 @@ def _by_inference(chosen: Incident, same: list[Incident], live: list[Incident], 
     lost = (i for i in live if i.role == "victim" and i.category != "stopped" and not i.follows)
     victims = {i.actor for i in lost if i.actor} - {i.actor for i in live if _died_of_its_own(i)}
     return (
-        _raised_it(chosen, live)
+        _first_rank(chosen, roster)
+        or _raised_it(chosen, live)
         or _all_workers(same, live, roster)
         or _by_verdict(chosen, same, live, victims)
         or _by_count(same, live, victims, roster)
         or _the_one_that_gave_up(chosen, live, victims)
     )
+
+
+def _first_rank(chosen: Incident, roster: Roster) -> list[Actor]:
+    functions = chosen.rule.rank_0_in if chosen.rule else ()
+    return [roster.of_rank(0)] if any(frame.function in functions for frame in chosen.event.stack) else []
 
 
 def _raised_it(chosen: Incident, live: list[Incident]) -> list[Actor]:
@@ -130,7 +145,8 @@ def _by_count(same: list[Incident], live: list[Incident], victims: set[Actor], r
     if not any(incident.role == "victim" for incident in live):
         # A process dies once, but may print any other line many times: once for each thread of a kernel, say.
         world = roster.world or 0
-        everyone = reports == world or (reports > world and any(incident.lethal for incident in same))
+        deaths = sum(_repeats(incident) for incident in same if incident.lethal)
+        everyone = deaths >= world if deaths else reports == world
         return [roster.of_rank(rank) for rank in range(world)] if everyone else []
     finding = absentees(live, victims, roster)
     if finding and len(finding.culprits) > reports:
