@@ -1,7 +1,7 @@
 """Each ground for naming a rank, on incidents that differ in one respect."""
 
 import pytest
-from logs import PEER_LOST, steps, traceback
+from logs import PEER_LOST, prefixed, steps, traceback
 from msgspec.structs import replace
 
 from firstfault.job.parts import Part
@@ -212,3 +212,25 @@ def test_stopped_ranks_stay_suspects_while_there_are_reports_enough():
 def test_a_device_that_nobody_else_places_is_named_as_it_is():
     finding = find_the_silent([incident("victim", category="hang", values={"peer_device": "5"})], ROSTER)
     assert [actor.facts for actor in finding.culprits] == [Speaker(device=5)]
+
+
+@pytest.mark.parametrize("label", ["[1,mpirank:{},algo-1]<stderr>:", "[{}] "])
+def test_a_launchers_label_names_the_rank(diagnosed, label):
+    log = "".join(prefixed(label.format(rank), steps(2)) for rank in range(4))
+    assert diagnosed(log + prefixed(label.format(3), traceback("KeyError: 1"))).cause.ranks == (3,)
+
+
+@pytest.mark.parametrize("name", ["std_log_process_0{}.txt", "train_parallel{}/log", "RANK_{}.log"])
+def test_a_launchers_file_name_names_the_rank(diagnosed, name):
+    logs = {name.format(rank): steps(2) + traceback("KeyError: 1") * (rank == 3) for rank in range(4)}
+    assert diagnosed(logs).cause.ranks == (3,)
+
+
+@pytest.mark.parametrize("word", ["Global rank 3 (PID 99) exited with code 1", "Process 3 exit with status code 1."])
+def test_a_launchers_word_names_the_rank(diagnosed, word):
+    assert diagnosed(traceback("KeyError: 1") + word + "\n").cause.ranks == (3,)
+
+
+def test_the_rank_of_a_node_is_no_process_of_the_job(diagnosed):
+    log = prefixed("(worker1, rank=1, pid=99, ip=10.0.0.2) ", traceback("KeyError: 1", 11))
+    assert [(process.rank, process.host) for process in diagnosed(log).cause.processes] == [(11, "10.0.0.2")]

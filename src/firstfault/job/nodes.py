@@ -12,7 +12,7 @@ from firstfault.job.parts import Part
 Place = tuple[str, str]  # the numbered folders above a log, and the console that it belongs to
 
 _NUMBERED_FOLDER = re.compile(r"[^/]*\d[^/]*/")
-_OWN_FOLDER = re.compile(r"(?:[^/]*/attempt_\d+/\d+|rank[_.-]?\d+)/.*")
+_OWN_FOLDER = re.compile(r"(?:[^/]*/attempt_\d+/\d+|(?:rank[_.-]?|train_parallel)\d+)/.*")
 
 
 def places_of(parts: list[Part]) -> dict[Part, Place]:
