@@ -6,6 +6,7 @@ import re
 
 from firstfault.advise.values import shown
 from firstfault.job.facts import Facts
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.text import Text
 
 MOST_SETTINGS = 3
@@ -14,7 +15,7 @@ LONGEST_READ = 2000  # characters
 IS = Text("{key} is {value}", "{key} 为 {value}")
 
 # An option, or a name of several words; one plain word would find too many settings.
-_NAME = re.compile(r"--[a-z][\w-]+|\b[A-Za-z][A-Za-z\d]*(?:_[A-Za-z\d]+)+\b|\b[a-z]+(?:[A-Z][a-z]+)+\b")
+_NAME = lazy_pattern(r"--[a-z][\w-]+|\b[A-Za-z][A-Za-z\d]*(?:_[A-Za-z\d]+)+\b|\b[a-z]+(?:[A-Z][a-z]+)+\b")
 
 
 def settings_named(text: str, facts: Facts) -> Text | None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from firstfault.advise.effects import effect_of, effect_title
 from firstfault.advise.naming import quote, who
@@ -29,8 +30,7 @@ State = Literal["culprit", "victim", "quiet", "other"]
 _STATES: tuple[State, ...] = ("culprit", "victim", "quiet", "other")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Step:
+class Step(Struct, frozen=True, eq=False):
     incident: Incident
     cause: Cause | None = None
 

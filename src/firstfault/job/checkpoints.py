@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from typing import NamedTuple
+from msgspec import Struct
 
 from firstfault.job.parts import Part
 from firstfault.job.runs import Run, within
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.series import Notice, Reading
 
-_FOLDER = re.compile(r".*?/(?:checkpoint-|global_step_?)\d+(?![\d._-])")  # of which a line may name one file
+_FOLDER = lazy_pattern(r".*?/(?:checkpoint-|global_step_?)\d+(?![\d._-])")  # of which a line may name one file
 # In the last two parts of a path; a folder further up is named after the experiment.
-_STEP_IN_PATH = re.compile(r"(?:checkpoint-|step[_=-]?|steps/|iter(?:ation)?[_=-]?)(\d{1,12})(?!.*\d/|.*/.+/.)")
+_STEP_IN_PATH = lazy_pattern(r"(?:checkpoint-|step[_=-]?|steps/|iter(?:ation)?[_=-]?)(\d{1,12})(?!.*\d/|.*/.+/.)")
 
 
-class Save(NamedTuple):
+class Save(Struct, frozen=True):
     part: Part
     notice: Notice
     step: int | None

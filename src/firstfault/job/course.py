@@ -76,7 +76,7 @@ class Course(Struct, frozen=True, kw_only=True):
     @property
     def last_checkpoint(self) -> Checkpoint | None:
         save = last_whole(self.saves)
-        return save and Checkpoint(save.step, save.path)
+        return Checkpoint(save.step, save.path) if save else None
 
     @property
     def seconds_since_checkpoint(self) -> float | None:

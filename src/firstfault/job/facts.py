@@ -7,7 +7,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from firstfault.job.parts import Part
 from firstfault.job.roster import Roster
@@ -25,14 +26,14 @@ _TRUTH = dict.fromkeys(("true", "1", "yes", "on", "enabled"), True)
 _TRUTH |= dict.fromkeys(("false", "0", "no", "off", "disabled", "none", "null", ""), False)
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """A process that stated something, as far as it is known."""
 
     host: str | None
     rank: int | None
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     """One value of a key, with all who stated it."""
 
     key: str

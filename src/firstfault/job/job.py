@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from firstfault.job.course import Course, course_of
 from firstfault.job.facts import Facts, Papers
@@ -11,7 +11,7 @@ from firstfault.job.roster import Roster
 from firstfault.knowledge.base import Knowledge
 
 
-class Job(NamedTuple):
+class Job(Struct, frozen=True):
     parts: list[Part]
     roster: Roster
     course: Course

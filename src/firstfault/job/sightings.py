@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from firstfault.job.parts import Part
@@ -19,7 +19,7 @@ _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 Sighting = tuple[Part, Speaker]
 
 
-class Size(NamedTuple):
+class Size(Struct, frozen=True):
     """How large the job says that it is."""
 
     world: int | None

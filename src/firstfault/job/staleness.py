@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from firstfault.job.parts import Part
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.time import YEAR, Stamp
 
 HOUR = 3600
@@ -17,8 +16,8 @@ ZONE_SLACK = 300
 INDIA = 5.5 * HOUR
 SAME_LAUNCH = 0.5  # seconds between its notices in two files
 # The names that Slurm, PBS and Grid Engine give a job's output.
-_SCHEDULERS_NAME = re.compile(r"(?:slurm-(\d{1,12})(?:_\d+)?\.(?:out|err)|\.[oe](\d{2,12}))$")
-_NODE = re.compile(r"(?:node|host|worker|server)[-_]?\d+|\d+\.\d+\.\d+\.\d+")
+_SCHEDULERS_NAME = lazy_pattern(r"(?:slurm-(\d{1,12})(?:_\d+)?\.(?:out|err)|\.[oe](\d{2,12}))$")
+_NODE = lazy_pattern(r"(?:node|host|worker|server)[-_]?\d+|\d+\.\d+\.\d+\.\d+")
 
 
 def current_of(parts: list[Part]) -> list[Part]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -14,6 +13,7 @@ from firstfault.knowledge.base import Knowledge
 from firstfault.knowledge.patterns import SAME_DIGIT
 from firstfault.model.digest import Speaker
 from firstfault.model.facts import Stated
+from firstfault.model.lazy import lazy_pattern
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.margins import Margin, Margins, Voice, is_alarmed
 from firstfault.parse.statements import Item, Statement, Statements, plain_statement
@@ -36,11 +36,11 @@ ALARM = 80  # for each new error line, since a job that prints hundreds is past 
 CLOSE_EFFORT = 16_000
 PAGE = 1 << 14  # bytes, passed over at once if all their lines are of known forms
 
-_COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,40}[A-Za-z]")
-_VARIABLE = re.compile(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|PATH|PYTHON[A-Z]+|TMPDIR|C[CX]{1,2}")
-_TELLING = re.compile(r"[A-Z]_[A-Z]|(?:  |==)\d+\.\d+\.")
+_COLOUR = lazy_pattern(rb"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_VARIABLE = lazy_pattern(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|PATH|PYTHON[A-Z]+|TMPDIR|C[CX]{1,2}")
+_TELLING = lazy_pattern(r"[A-Z]_[A-Z]|(?:  |==)\d+\.\d+\.")
 # What is indented below a frame is quoted source; below a model's third or later block, it repeats the first two.
-_MUTING = re.compile(r"""File "|\((?:[2-9]|\d\d+)\): .*\($""")
+_MUTING = lazy_pattern(r"""File "|\((?:[2-9]|\d\d+)\): .*\($""")
 _MUTED = ""  # in place of a key
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from functools import lru_cache
 
@@ -11,6 +10,7 @@ from msgspec import Struct
 
 from firstfault.knowledge.schema import Level
 from firstfault.model.digest import NOBODY, Speaker
+from firstfault.model.lazy import lazy_pattern
 from firstfault.parse.formats import REACH
 from firstfault.parse.grammar import DEEPEST_NESTING, LEVELS, Grammar
 
@@ -18,11 +18,11 @@ LONGEST_JOINED = 1 << 16
 LAST_DRAWINGS = 3
 
 # Colour and cursor codes, also as a pager or a paste spells them; a title sequence; NUL; a stray byte-order mark.
-_CODES = re.compile(
+_CODES = lazy_pattern(
     r"(?:\x1b|\^\[|#033|␛|\ufffd)\[[0-9;?]{0,40}[A-Za-z]|\[\d\d?(?:;\d{1,3}){0,5}m(?!s\b|\])|\x1b\][^\x07]{0,200}\x07|[\0\ufeff]+"
 )
-_SPELLED_CODE = re.compile(r"\[(?:[0-9;]+m|(?<=\^\[)\[)")
-_BREAKS = re.compile(r"[\r\n]+")
+_SPELLED_CODE = lazy_pattern(r"\[(?:[0-9;]+m|(?<=\^\[)\[)")
+_BREAKS = lazy_pattern(r"[\r\n]+")
 _JSON_TEXT = ("log", "MESSAGE", "message", "msg", "text")
 _JSON_VALUES = {
     "time": "arrived",

@@ -13,6 +13,7 @@ from firstfault.knowledge.base import Knowledge
 from firstfault.knowledge.catalogue import Catalogue
 from firstfault.knowledge.patterns import SAME_DIGIT, compiled, minds_digits, pattern_set
 from firstfault.knowledge.schema import LineFormat
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.series import Notice, Reading, Said
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.lines import Line, Peeler
@@ -31,10 +32,10 @@ _NUMBERS |= {"side_loss": ("loss", 1.0), "millis": ("seconds", 0.001), "work_mil
 _NUMBERS |= {"memory_gb": ("memory", 1024.0)}
 _COUNTS = {"step": "step", "global_step": "step", "total": "total", "skipped": "skipped", "batch": "batch"}
 _FLAGS: dict[str, tuple[str, int]] = {"overflow": ("skipped", 1), "reward": ("rewarded", True)}
-_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}[A-Za-z]")
-_WORD = re.compile(rb"[A-Za-z_]{2,}")
+_COLOUR = lazy_pattern(rb"\x1b\[[0-9;]{0,40}[A-Za-z]")
+_WORD = lazy_pattern(rb"[A-Za-z_]{2,}")
 # The time in a prefix that no format knows: behind tags or one word, since a sentence may quote any date.
-_STAMPED = re.compile(r"(?:\[[^\]]*\]:? ?)*(?:\w+ )?\[?(\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?)")
+_STAMPED = lazy_pattern(r"(?:\[[^\]]*\]:? ?)*(?:\w+ )?\[?(\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?)")
 
 
 class Lead(Struct, frozen=True):

@@ -14,6 +14,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from firstfault.model.digest import IDENTITY
+from firstfault.model.lazy import lazy_pattern
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.lines import Peeler, uncoloured
 
@@ -31,11 +32,11 @@ _BRACKETS = r"\[[^\[\]]{0,120}\]:?|\([^()]{0,120}\):?|<[^<>]{0,120}>:?"
 _WORDS = (r"[^\t]{1,80}(?=\t)", r"[\w./@-]{1,160}(?::\d+)?[:|>]", r"[^\s,]{1,160}(?=\s|$)")
 _STAMP = rf"[\[(<]?(?P<arrived>{_TIME})[\])>]?"
 _KINDS = (_STAMP, _LABELS, _NUMBER, _BRACKETS, *_WORDS)
-_AT_MARGIN = re.compile(r'Traceback \(most|\s+File "|[\w.]+(?:Error|Exception|Interrupt)\b')
+_AT_MARGIN = lazy_pattern(r'Traceback \(most|\s+File "|[\w.]+(?:Error|Exception|Interrupt)\b')
 _OWN_START = {"level", "margin", "rank"}  # a line that shows one of these has nothing unknown before it
-_LEVEL = re.compile(r"\W*(?:DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|FATAL)\W*")
-_COMPOUND = re.compile(r"[\[(<]?(?:\w+[-_./ ][\w./ -]+|[a-z]+0|0[OE]|stdout|stderr)[\])>]?[:|>]?")
-_NO_PLACE = re.compile(
+_LEVEL = lazy_pattern(r"\W*(?:DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|FATAL)\W*")
+_COMPOUND = lazy_pattern(r"[\[(<]?(?:\w+[-_./ ][\w./ -]+|[a-z]+0|0[OE]|stdout|stderr)[\])>]?[:|>]?")
+_NO_PLACE = lazy_pattern(
     r"(?i)\W*(?:std(?:out|err)|out|err|\d+[OE]|[a-z]|info|warn(?:ing)?|error|debug|default|notice)?\W*"
 )
 

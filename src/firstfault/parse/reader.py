@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from itertools import chain
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
 
@@ -20,14 +20,16 @@ from firstfault.parse.gaps import ProgressFinder
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.paste import Paste
 from firstfault.parse.speakers import Speakers
-from firstfault.parse.twins import Twins
-from firstfault.parse.twins.passages import Short
 from firstfault.scan.ahead import glances_ahead
 from firstfault.scan.blocks import Block, Cutter
 from firstfault.scan.repeats import Repeats
 from firstfault.scan.scanner import Glance, Scanner
 from firstfault.scan.sieve import Sieve, hits_of_short_log
 from firstfault.scan.thresholds import Thresholds
+
+if TYPE_CHECKING:
+    from firstfault.parse.twins import Twins
+    from firstfault.parse.twins.passages import Short
 
 USUAL = Thresholds()
 
@@ -54,7 +56,7 @@ class Reader:
         self.grammar = Grammar(knowledge.catalogue.formats)
         self.scanner = Scanner(knowledge.catalogue)
         self.progress = ProgressFinder(knowledge.catalogue.formats)
-        self.twins = Twins(knowledge, self.grammar, self.progress)
+        self._twins: Twins | None = None  # only a job of many logs needs them
         self.speakers = Speakers(knowledge, self.grammar)
 
     def open(self, name: str, *, encoding: str = "utf-8", detailed: bool = True) -> OpenLog:
@@ -86,9 +88,14 @@ class Reader:
 
     def twins_among(self, files: Mapping[str, bytes], encoding: str) -> dict[str, Digest]:
         """Of those that are like a log that was read in brief before."""
-        return self.twins.digests_of(self._short_ones(files, encoding)) if self.twins else {}
+        return self._twins.digests_of(self._short_ones(files, encoding)) if self._twins else {}
+
+    def forget_twins(self) -> None:
+        self._twins = None
 
     def _short_ones(self, files: Mapping[str, bytes], encoding: str) -> list[Short]:
+        from firstfault.parse.twins.passages import Short
+
         scanner, limits = self.scanner, self.in_brief
         glances = [scanner.glance(Block(data, 0, len(data), b""), limits.few_signposts) for data in files.values()]
         found = [hits_of_short_log(glance, scanner, limits) for glance in glances]
@@ -99,14 +106,18 @@ class Reader:
         ]
 
     def _read_one_of_many(self, name: str, data: bytes, encoding: str) -> list[Digest]:
+        if self._twins is None:
+            from firstfault.parse.twins import Twins
+
+            self._twins = Twins(self.knowledge, self.grammar, self.progress)
         short = self._short_ones({name: data}, encoding)
-        if twin := self.twins.digests_of(short):
+        if twin := self._twins.digests_of(short):
             return [twin[name]]
         log = self.open(name, encoding=encoding, detailed=False)
         log.feed(data)
         digests = log.close()
         if short and len(digests) == 1:
-            self.twins.learn(short[0], digests[0], log.lines_read)
+            self._twins.learn(short[0], digests[0], log.lines_read)
         return digests
 
 

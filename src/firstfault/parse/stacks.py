@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from firstfault.model.digest import Speaker
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.report import Frame
 from firstfault.parse.clerk import Clerk
 from firstfault.parse.lines import Line
@@ -16,9 +15,9 @@ from firstfault.parse.tracebacks import bounded, dumped_frame, is_own
 MOST_FRAMES = 400
 MOST_OPEN = 1000
 READ_AHEAD = 3  # lines
-_PROCESS = re.compile(r"Process (?P<pid>\d{1,9}): (?:.*?--local[_-]rank[= ](?P<local_rank>\d{1,5}))?")
-_THREAD = re.compile(r"(?:Current thread|Thread) (?:0x[\dA-Fa-f]+|\d+) [(\[]")
-_SPIED_FRAME = re.compile(r"(\S{1,200}) \((\S{1,400}):(\d{1,9})\)$")
+_PROCESS = lazy_pattern(r"Process (?P<pid>\d{1,9}): (?:.*?--local[_-]rank[= ](?P<local_rank>\d{1,5}))?")
+_THREAD = lazy_pattern(r"(?:Current thread|Thread) (?:0x[\dA-Fa-f]+|\d+) [(\[]")
+_SPIED_FRAME = lazy_pattern(r"(\S{1,200}) \((\S{1,400}):(\d{1,9})\)$")
 _HEADINGS = ("Python v", "Thread 0x", "Current thread 0x", "Fatal Python error")
 
 

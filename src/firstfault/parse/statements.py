@@ -13,6 +13,7 @@ from msgspec import Struct
 from firstfault.knowledge.patterns import pattern_set
 from firstfault.knowledge.schema import LineFormat
 from firstfault.model.facts import FactKind, holds_flags
+from firstfault.model.lazy import lazy_pattern
 from firstfault.parse.pairs import Found, pairs_in, unquoted
 
 MENTION_REACH = 200  # characters; further on, a long dump may well quote a prompt that sounds like advice
@@ -21,11 +22,11 @@ LONGEST_LEAD = 3  # words before a line's only pair; with more, it is a sentence
 SENTENCE = 12  # words around each pair
 
 # What is left of a logger's prefix that no format knows, a tag, or a bullet.
-_LEAD = re.compile(
+_LEAD = lazy_pattern(
     r"(?:(?:[\w./:\[\]-]+ +(?:[-|]|>>) |\[[^\]=']{1,60}\]:? |[\w.]+\[[\w:]+\] |(?:\w+ )?INFO:? ) *){1,4}|[-*>|]+ +"
 )
-_PLAIN = re.compile(r"""(\s*)['"]?([a-z]\w*)(?: \.\.+ |=|['" ]?: )([-\w./'"][^\s,=:(){}]*),?""", re.ASCII)
-_NESTED = re.compile(r"\[?(?:[\w.]+ ?)?[({].*[=:]|\w+=\S+ \w+=")
+_PLAIN = lazy_pattern(r"""(\s*)['"]?([a-z]\w*)(?: \.\.+ |=|['" ]?: )([-\w./'"][^\s,=:(){}]*),?""", re.ASCII)
+_NESTED = lazy_pattern(r"\[?(?:[\w.]+ ?)?[({].*[=:]|\w+=\S+ \w+=")
 
 
 class Item(Struct, frozen=True):

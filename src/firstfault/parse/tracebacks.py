@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from firstfault.model.digest import NOBODY, Form
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.report import Frame
 from firstfault.parse.lines import Line
 
@@ -21,14 +22,14 @@ LONGEST_STATEMENT = 12  # lines of source under one frame
 
 HEADING = "Traceback (most recent call last)"
 ESCAPED_HEADING = HEADING + ":\\n"  # within the one-line message of another exception
-_FRAME = re.compile(r'[ |]*File "([^"]{1,400})", line (\d{1,9})(?:(,?) in (\S{1,200}))?')
-_EXCEPTION = re.compile(r"[ |]{0,12}((?:[\w<>]{1,80}\.){0,12}([A-Za-z_]\w{0,80}))(?:\([\w.]{1,80}\))?(?:: |:$|$)")
-_GLUED_EXCEPTION = re.compile(r"([A-Z][A-Za-z]{2,40}(?:Error|Exception))(?:: |$)")
+_FRAME = lazy_pattern(r'[ |]*File "([^"]{1,400})", line (\d{1,9})(?:(,?) in (\S{1,200}))?')
+_EXCEPTION = lazy_pattern(r"[ |]{0,12}((?:[\w<>]{1,80}\.){0,12}([A-Za-z_]\w{0,80}))(?:\([\w.]{1,80}\))?(?:: |:$|$)")
+_GLUED_EXCEPTION = lazy_pattern(r"([A-Z][A-Za-z]{2,40}(?:Error|Exception))(?:: |$)")
 _EXCEPTION_ENDINGS = ("Error", "Exception", "Interrupt", "Exit", "Iteration", "Fault", "Failure")
 _TOP_OF_STACK = ("<module>", "_run_module_as_main", "_bootstrap")
-_ENTRY_POINT = re.compile(r"main|launch|run|cli|server|train")
-_UNUSUAL = re.compile(r"[\x00\x1b]|\r(?!\n)|\]:|pid=|Traceback")  # colour, or another writer
-_LIBRARY = re.compile(
+_ENTRY_POINT = lazy_pattern(r"main|launch|run|cli|server|train")
+_UNUSUAL = lazy_pattern(r"[\x00\x1b]|\r(?!\n)|\]:|pid=|Traceback")  # colour, or another writer
+_LIBRARY = lazy_pattern(
     r"-packages/|^<|/lib(?:64)?/python\d|/bin/[\w-]+$|^/usr/local/Ascend/|\.px[di]$|\.pyx$|/torchinductor_"
 )
 # What the interpreter prints just before a traceback that does not end the process.

@@ -6,7 +6,8 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from firstfault.knowledge.base import Knowledge
 from firstfault.model.errors import InputError
@@ -23,7 +24,7 @@ DEFAULT_JOBS_CAP = 16  # login nodes are shared, and storage is the limit by the
 BAD_JOBS = Text("--jobs must be 1 or more", "--jobs 不能小于 1")
 
 
-class Dispatch(NamedTuple):
+class Dispatch(Struct, frozen=True):
     jobs: int | None = None
     scheduler: str | None = None
     on_progress: Callable[[Progress], None] | None = None

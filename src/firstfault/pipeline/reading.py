@@ -82,7 +82,7 @@ def _cost_of_all(parts: Sequence[Source]) -> int:
 
 
 def _read_batch(batch: Sequence[Sequence[Source]], bench: Workbench) -> Reading:
-    bench.reader.twins.forget()  # so that a batch is read alike whichever came before it
+    bench.reader.forget_twins()  # so that a batch is read alike whichever came before it
     desk = Desk(bench)
     for rotated, neighbours in groupby(batch, lambda parts: len(parts) > 1):
         if rotated:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from firstfault.model.findings import Finding, Setting
+from firstfault.model.lazy import lazy_pattern
 from firstfault.preflight.reading.kinds import compose_blocks, json_kind, may_hold_json_config
 from firstfault.preflight.reading.node import Source
 
-YAML_SETTING = re.compile(r"""\s*(?:-\s+["']?(?P<variable>\w+)=|(?:-\s+)?(?P<key>[\w.-]+):\s)(?P<value>.*)""")
+YAML_SETTING = lazy_pattern(r"""\s*(?:-\s+["']?(?P<variable>\w+)=|(?:-\s+)?(?P<key>[\w.-]+):\s)(?P<value>.*)""")
 
 
 def find_settings(text: str) -> list[Setting]:

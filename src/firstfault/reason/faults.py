@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -36,7 +34,7 @@ class Fault(Struct, frozen=True):
     action: Action = "investigate"
 
 
-class Faults(NamedTuple):
+class Faults(Struct, frozen=True):
     """The launch in which candidates are made into faults."""
 
     job: Job

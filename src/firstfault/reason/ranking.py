@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,7 +30,7 @@ class Candidate(Struct, frozen=True, eq=False):
         return score_of(self.features)
 
 
-class Ranking(NamedTuple):
+class Ranking(Struct, frozen=True):
     roots: list[Candidate]  # best first
     consequences: list[Candidate]
     edges: list[Edge]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from firstfault.job.roster import Actor, Roster
@@ -14,7 +14,7 @@ from firstfault.reason.findings import Finding, Ground
 from firstfault.reason.incidents import Incident
 
 
-class Stand(NamedTuple):
+class Stand(Struct, frozen=True):
     """Where some processes were."""
 
     actors: list[Actor]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from itertools import groupby, pairwise
 from math import isfinite
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from firstfault.job.course import Pace, seconds_between, stride_of
 from firstfault.job.runs import Run
@@ -23,7 +24,7 @@ HOUR = 3600
 Sample = tuple[Reading, float]
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     before: Reading
     onset: Reading
     old: float

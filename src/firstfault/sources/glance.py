@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 from stringzilla import find
 
+from firstfault.model.lazy import lazy_pattern
+
 _PREAMBLE = rb"(?:\s*(?:```|#|//|https?://|\S*[$#] )[^\n]*\n){0,4}"  # a fence, a comment, or the command that was typed
-_OF_RECORDS = re.compile(_PREAMBLE + rb'\s*(?:\{\s*"|\[\s*[\[{]|[\w.@]+=[^\n]*\b(?:msg|message|log|line)=|msg=)')
-_COLUMNS = re.compile(rb"(?i)time|date|\bts\b|\xe6\x97\xb6\xe9\x97\xb4")
-_CLOCK = re.compile(rb":\d\d:\d\d[.,]?\d*")
+_OF_RECORDS = lazy_pattern(_PREAMBLE + rb'\s*(?:\{\s*"|\[\s*[\[{]|[\w.@]+=[^\n]*\b(?:msg|message|log|line)=|msg=)')
+_COLUMNS = lazy_pattern(rb"(?i)time|date|\bts\b|\xe6\x97\xb6\xe9\x97\xb4")
+_CLOCK = lazy_pattern(rb":\d\d:\d\d[.,]?\d*")
 _PROBES = (200, 1000, 5000, 25_000, 125_000)  # bytes into the log
 _STAMP_REACH = 120
 

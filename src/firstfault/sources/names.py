@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.text import Text
 from firstfault.sources import limits, reasons
 
@@ -42,7 +41,7 @@ _TOOLING = {
 }
 _TOOLING_ENDS = (".egg-info", ".dist-info")
 _COMPRESSED = ("gz", "bz2", "xz", "zst")
-_LOG_WORD = re.compile(r"(?:^|[._-])(?:[a-z]*log|out|err|stdout|stderr)\.")
+_LOG_WORD = lazy_pattern(r"(?:^|[._-])(?:[a-z]*log|out|err|stdout|stderr)\.")
 _SCRIPTS = {"sh", "bash", "sbatch", "slurm", "toml", "ini", "cfg", "conf"}
 
 TABLES = ("csv", "tsv")

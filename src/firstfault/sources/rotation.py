@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from firstfault.model.lazy import lazy_pattern
 from firstfault.sources.items import Source
 from firstfault.sources.limits import END
 
 _PACKED = (".gz", ".bz2", ".xz", ".zst")
 _MARK = r"(?:[._-](?P<date>\d{4}-?\d\d-?\d\d[\dT_.-]{0,20}?)|\.(?P<number>\d{1,4}))"
-_PART = re.compile(rf"{_MARK}(?P<suffix>\.(?:log|out|txt))?$")
-_STAMP = re.compile(rb"(\d\d)[-/]?(\d\d)[ T_-](\d\d:\d\d:\d\d)")
+_PART = lazy_pattern(rf"{_MARK}(?P<suffix>\.(?:log|out|txt))?$")
+_STAMP = lazy_pattern(rb"(\d\d)[-/]?(\d\d)[ T_-](\d\d:\d\d:\d\d)")
 
 
 def rotations(sources: Sequence[Source]) -> list[list[Source]]:

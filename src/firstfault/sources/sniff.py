@@ -4,39 +4,40 @@ from __future__ import annotations
 
 import re
 
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.text import Text
 from firstfault.sources import reasons
 
 _SAMPLE = 1024
 _CONTROLS = bytes(set(range(1, 32)) - set(b"\a\b\t\n\v\f\r\x1b"))
-_UTF16 = re.compile(rb"(?:[\t-~]\0){12}")
-_BINARY = re.compile(
+_UTF16 = lazy_pattern(rb"(?:[\t-~]\0){12}")
+_BINARY = lazy_pattern(
     rb"\x7fELF|\x89PNG|\xff\xd8\xff|GIF8[79]a|%PDF-|\x93NUMPY|\x89HDF|PAR1\x15|ARROW1\0|GGUF.\0|SQLite format 3\0"
     rb"|\x80[\x02-\x05]|\0\x05\x16\x07|\0\0\0\x01Bud1|....\0\0\0\0\{\"",
     re.DOTALL,
 )
 _FOREIGN_ARCHIVE = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07", b"\x04\x22\x4d\x18", b"\x1f\x9d", b"\x89LZO")
 _FIRST_IN_ZIP = (
-    (re.compile(rb"(?:[^/]*/)?(?:data\.pkl|byteorder|\.format_version|\.data/.*|data/\d+)"), reasons.CHECKPOINT),
-    (re.compile(rb".*\.npy"), reasons.DATA),
-    (re.compile(rb"\[Content_Types\]\.xml|mimetype|(?:_rels|docProps|word|xl|ppt)/.*"), reasons.DOCUMENT),
+    (lazy_pattern(rb"(?:[^/]*/)?(?:data\.pkl|byteorder|\.format_version|\.data/.*|data/\d+)"), reasons.CHECKPOINT),
+    (lazy_pattern(rb".*\.npy"), reasons.DATA),
+    (lazy_pattern(rb"\[Content_Types\]\.xml|mimetype|(?:_rels|docProps|word|xl|ppt)/.*"), reasons.DOCUMENT),
 )
-_DUMP_KEY = re.compile(rb"pg_config|entries")
-_JSON_DUMP_KEY = re.compile(rb'"(?:pg_config|collective_seq_id|profiling_name)"\s*:')
-_RECORD_KEY = re.compile(rb'[{,]\s*"firstfault_inspection"\s*:')
-_LISTING = re.compile(rb"rank [\d, -]+, innermost first\r?\n")
-_RAS_TEXT = re.compile(rb"Job summary\s+={11}\s+Nodes|Communicators\.\.\. \([\d.]+s\)\s+={13}")
-_RAS_JSON = re.compile(rb'\s*\{\s*"nccl_version"[^][]*"communicators"')
-_RECORD_TEXT = re.compile(rb'"(?:log|msg|message|event|textPayload)"\s*:\s*"', re.IGNORECASE)
-_RECORD_FRAME = re.compile(
+_DUMP_KEY = lazy_pattern(rb"pg_config|entries")
+_JSON_DUMP_KEY = lazy_pattern(rb'"(?:pg_config|collective_seq_id|profiling_name)"\s*:')
+_RECORD_KEY = lazy_pattern(rb'[{,]\s*"firstfault_inspection"\s*:')
+_LISTING = lazy_pattern(rb"rank [\d, -]+, innermost first\r?\n")
+_RAS_TEXT = lazy_pattern(rb"Job summary\s+={11}\s+Nodes|Communicators\.\.\. \([\d.]+s\)\s+={13}")
+_RAS_JSON = lazy_pattern(rb'\s*\{\s*"nccl_version"[^][]*"communicators"')
+_RECORD_TEXT = lazy_pattern(rb'"(?:log|msg|message|event|textPayload)"\s*:\s*"', re.IGNORECASE)
+_RECORD_FRAME = lazy_pattern(
     rb'"(?:level|levelname|severity|priority|stream|time|asctime|ts|[@_a-z]*timestamp)"\s*:', re.IGNORECASE
 )
-_STEP = re.compile(rb'"\w*(?:steps?|iter|iteration|epoch)"\s*:\s*"?\d')
-_LOSS = re.compile(rb'"[^"]{0,40}loss[^"]{0,40}"\s*:\s*"?(?:[-\d]|nan|inf)', re.IGNORECASE)
-_JSON_REPORT = re.compile(rb'\{\s*"schema":\s*\d+,\s*"(?:outcome|job|jobs)"')
+_STEP = lazy_pattern(rb'"\w*(?:steps?|iter|iteration|epoch)"\s*:\s*"?\d')
+_LOSS = lazy_pattern(rb'"[^"]{0,40}loss[^"]{0,40}"\s*:\s*"?(?:[-\d]|nan|inf)', re.IGNORECASE)
+_JSON_REPORT = lazy_pattern(rb'\{\s*"schema":\s*\d+,\s*"(?:outcome|job|jobs)"')
 _REPORT_START = tuple(start.encode() for start in ("FAILED: ", "NO FAILURE: ", "作业失败：", "未发现故障：", "## "))
 _TELLING_STARTS = (b"#", b"<!", b"<h", b"<H", b"%PDF", b"GIF8", b"BZh", b"(\xb5", *_REPORT_START)
-_REPORT_END = re.compile(
+_REPORT_END = lazy_pattern(
     r"Read (?:\d+ files? \(|no logs)|已读取 \d+ 个文件|未读取任何日志|\*(?:Written by|由) firstfault ".encode()
 )
 

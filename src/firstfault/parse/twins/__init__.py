@@ -19,15 +19,11 @@ CREDIT, LESSON = 120, 4  # each twin earns one, so logs that have none are soon 
 class Twins:
     def __init__(self, knowledge: Knowledge, grammar: Grammar, progress: ProgressFinder) -> None:
         self._kit = Kit(knowledge, grammar, progress)
-        self.forget()
+        self._patterns: dict[Hashable, list[Pattern]] = {}
+        self._credit = CREDIT
 
     def __bool__(self) -> bool:
         return any(self._patterns.values())
-
-    def forget(self) -> None:
-        self._patterns: dict[Hashable, list[Pattern]] = {}
-        self._credit = CREDIT
-        self._kit.namesakes.clear()
 
     def digests_of(self, logs: Iterable[Short]) -> dict[str, Digest]:
         """Of those that are twins, by name."""

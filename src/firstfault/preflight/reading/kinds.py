@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from firstfault.model.lazy import lazy_pattern
 from firstfault.preflight.reading.node import Node
 
 MINDIE_KEYS = frozenset(
@@ -18,12 +19,14 @@ RANK_TABLE_KEYS = frozenset({"server_list", "server_group_list", "server_count"}
 DEEPSPEED_KEYS = frozenset({"zero_optimization", "train_micro_batch_size_per_gpu", "steps_per_print"})
 MODEL_KEYS = frozenset({"architectures", "num_hidden_layers", "num_attention_heads", "max_position_embeddings"})
 SIGNATURES = MINDIE_KEYS | RANK_TABLE_KEYS | DEEPSPEED_KEYS | MODEL_KEYS | {"train_batch_size", "text_config"}
-SERVICES = re.compile(r"^([^\S\n]*)services:[^\S\n]*(?:#.*)?$", re.MULTILINE)
-COMPOSE_TOP = re.compile(r"(?:version|name|networks|volumes|secrets|configs|include|x-[\w.-]*):")
-COMPOSE_SERVICE = re.compile(r"^[^\S\n]+(?:image|build|container_name|extends|shm_size|devices|command):", re.MULTILINE)
-API_VERSION = re.compile(r"^([^\S\n]*)apiVersion:", re.MULTILINE)
-CONTAINERS = re.compile(r"^[^\S\n]+containers:", re.MULTILINE)
-MANIFEST_TOP = re.compile(r"(?:apiVersion|kind|metadata|spec|items|status):|---\s*$")
+SERVICES = lazy_pattern(r"^([^\S\n]*)services:[^\S\n]*(?:#.*)?$", re.MULTILINE)
+COMPOSE_TOP = lazy_pattern(r"(?:version|name|networks|volumes|secrets|configs|include|x-[\w.-]*):")
+COMPOSE_SERVICE = lazy_pattern(
+    r"^[^\S\n]+(?:image|build|container_name|extends|shm_size|devices|command):", re.MULTILINE
+)
+API_VERSION = lazy_pattern(r"^([^\S\n]*)apiVersion:", re.MULTILINE)
+CONTAINERS = lazy_pattern(r"^[^\S\n]+containers:", re.MULTILINE)
+MANIFEST_TOP = lazy_pattern(r"(?:apiVersion|kind|metadata|spec|items|status):|---\s*$")
 
 
 def may_hold_json_config(text: str) -> bool:
