@@ -2,8 +2,11 @@
 
 import gc
 import gzip
+import io
 import os
+import random
 import tracemalloc
+from functools import partial
 
 import pytest
 from logs import OUT_OF_MEMORY, PEER_LOST, steps, traceback
@@ -13,7 +16,10 @@ from firstfault import diagnose
 from firstfault.pipeline.diagnose import diagnose_paths
 from firstfault.pipeline.dispatch import Dispatch
 from firstfault.pipeline.tasks import Options
+from firstfault.scan.blocks import Cutter
+from firstfault.scan.thresholds import Thresholds
 from firstfault.sources.limits import MIB
+from firstfault.sources.stream import FileStream
 
 FILLER = steps(1000) * (8 * MIB // len(steps(1000)) + 1)  # enough for several threads
 FAILED = (FILLER * 2 + traceback(OUT_OF_MEMORY, 5) + FILLER + traceback(PEER_LOST, 0)).encode()
@@ -77,3 +83,23 @@ def test_files_that_are_done_with_hold_no_memory(diagnosed):
     finally:
         tracemalloc.stop()
         gc.enable()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_blocks_that_are_cut_on_disk_are_those_that_feeding_gives(tmp_path, seed):
+    chance, limits = random.Random(seed), Thresholds(block=3000, before=500)
+    oddities = [b"", b"", b"x" * 7000, "a\u00a0b\n".encode()]
+    data = steps(chance.randrange(900)).encode() + chance.choice(oddities) + steps(300).encode()
+    (log := tmp_path / "job.log").write_bytes(data)
+
+    def blocks(cutter, first, file):
+        found = [*first, *cutter.feed(file.read(len(data))), cutter.drain(ended=True)]
+        return [(block.data, block.fresh, block.kept, block.following and block.following()) for block in found]
+
+    with log.open("rb") as file:
+        stream, cutter = FileStream(file.read, partial(seek_on, file), file.fileno(), 0, len(data)), Cutter(limits)
+        assert blocks(cutter, cutter.cut_in_place(stream), stream) == blocks(Cutter(limits), [], io.BytesIO(data))
+
+
+def seek_on(file, size):
+    file.seek(size, os.SEEK_CUR)

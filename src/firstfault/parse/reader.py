@@ -21,7 +21,7 @@ from firstfault.parse.grammar import Grammar
 from firstfault.parse.paste import Paste
 from firstfault.parse.speakers import Speakers
 from firstfault.scan.ahead import glances_ahead
-from firstfault.scan.blocks import Block, Cutter
+from firstfault.scan.blocks import Block, Cutter, OnDisk
 from firstfault.scan.repeats import Repeats
 from firstfault.scan.scanner import Glance, Scanner
 from firstfault.scan.sieve import Sieve, hits_of_short_log
@@ -66,12 +66,13 @@ class Reader:
     def read(
         self, name: str, file: Readable, *, encoding: str = "utf-8", threads: int = 1, detailed: bool = True
     ) -> list[Digest]:
-        pieces = iter(partial(file.read, self.thresholds.block), b"")
-        first = next(pieces, b"")
-        if not (detailed or any(self.window) or len(first) == self.thresholds.block):
-            return self._read_one_of_many(name, first + b"".join(pieces), encoding)
+        pieces: Iterator[bytes] = iter(partial(file.read, self.thresholds.block), b"")
+        if not (detailed or any(self.window)):
+            if len(first := next(pieces, b"")) < self.thresholds.block:
+                return self._read_one_of_many(name, first + b"".join(pieces), encoding)
+            pieces = chain([first], pieces)
         log = self.open(name, encoding=encoding, detailed=detailed)
-        log.feed_all(chain([first], pieces), threads)
+        log.feed_all(pieces, threads, file if detailed and isinstance(file, OnDisk) else None)
         return log.close()
 
     def read_dump(self, name: str, data: bytes) -> list[Digest]:
@@ -97,7 +98,7 @@ class Reader:
         from firstfault.parse.twins.passages import Short
 
         scanner, limits = self.scanner, self.in_brief
-        glances = [scanner.glance(Block(data, 0, len(data), b""), limits.few_signposts) for data in files.values()]
+        glances = [scanner.glance(Block(data, 0, len(data)), limits.few_signposts) for data in files.values()]
         found = [hits_of_short_log(glance, scanner, limits) for glance in glances]
         return [
             Short(name, data, hits, encoding, *self.grammar.owner_of(name))
@@ -143,8 +144,9 @@ class OpenLog:
         for block in self._cutter.feed(data):
             self._walk(self._glance(block))
 
-    def feed_all(self, pieces: Iterator[bytes], threads: int) -> None:
-        blocks = (block for piece in pieces for block in self._cutter.feed(piece))
+    def feed_all(self, pieces: Iterator[bytes], threads: int, file: OnDisk | None = None) -> None:
+        fed = (block for piece in pieces for block in self._cutter.feed(piece))
+        blocks = chain(self._cutter.cut_in_place(file), fed) if file else fed
         for glance in glances_ahead(blocks, self._glance, threads):
             self._walk(glance)
 
@@ -196,4 +198,5 @@ class OpenLog:
         """In a crash loop, whether what began or ended the last launches comes again in the next block."""
         journal = self._paste.journal
         looping = journal.cuts >= self._reader.thresholds.launches
-        return looping and any(text.encode() in block.following for text in journal.relaunches)
+        following = block.following() if looping and block.following else b""
+        return any(text.encode() in following for text in journal.relaunches)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 
 from firstfault.model.text import Text
@@ -81,3 +82,18 @@ class Stream:
             return data
 
         return pull
+
+
+class FileStream(Stream):
+    """Of a file on disk, from `start` to where it ended when it was listed."""
+
+    def __init__(self, pull: Pull, jump: Callable[[int], object], descriptor: int, start: int, end: int) -> None:
+        super().__init__(pull, jump)
+        self._descriptor, self._start, self.size = descriptor, start, end - start
+
+    def look(self, position: int, size: int) -> bytes:
+        """Without moving on. Damage is left for reading to meet, and to tell of."""
+        try:
+            return os.pread(self._descriptor, size, self._start + position)
+        except (OSError, AttributeError):
+            return b""

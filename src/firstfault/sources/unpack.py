@@ -18,7 +18,7 @@ from firstfault.sources.encoding import narrow
 from firstfault.sources.items import Damage, Item, Log, Loss, Source, printable
 from firstfault.sources.names import SecondLooks, why_not_path
 from firstfault.sources.remote import open_remote
-from firstfault.sources.stream import Pull, RefusedError, Stream, pull_from
+from firstfault.sources.stream import FileStream, Pull, RefusedError, Stream, pull_from
 from firstfault.sources.walk import STANDARD_INPUT
 
 _MAGIC_SIZE = 512
@@ -65,16 +65,16 @@ class _Unpacker:
         self._on_bytes = on_bytes
         self._sizes = [0] * (limits.LAYERS + 1)  # bytes seen at each layer
         self._members = 0
-        self._hole = 0
         self._used: Callable[[], int] = int  # of the source's own bytes, to judge its expansion by
         self._damage: list[Damage | Loss] = []
 
     def items(self) -> Iterator[Item]:
         source = self._source
-        if source.kind == "file" and source.size > limits.SMALL_FILE:
-            self._pass_hole()
         pull = self._guarded(source.name, self._read, 0)
-        stream = Stream(pull, None if source.kind == "pipe" else self._jump)
+        if source.kind == "file" and source.size > limits.SMALL_FILE:
+            stream: Stream = FileStream(pull, self._jump, self._file.fileno(), self._pass_hole(), source.size)
+        else:
+            stream = Stream(pull, None if source.kind == "pipe" else self._jump)
         self._used = stream.tell
         try:
             yield from self._peel(source.name, stream, 0, source.named)
@@ -82,10 +82,11 @@ class _Unpacker:
             self._used = int  # or a cycle keeps each file's buffer until the next, rare, garbage collection
         yield from self._damage
 
-    def _pass_hole(self) -> None:
+    def _pass_hole(self) -> int:
         """A log that was truncated while still open begins with a hole as long as it once was."""
         with suppress(OSError, AttributeError):
-            self._hole = self._file.seek(0, os.SEEK_DATA)
+            return self._file.seek(0, os.SEEK_DATA)
+        return 0
 
     def _tail(self) -> bytes:
         with suppress(OSError, AttributeError):  # the reading proper tells of damage
@@ -101,6 +102,8 @@ class _Unpacker:
 
     def _jump(self, size: int) -> None:
         self._file.seek(size, os.SEEK_CUR)
+        if self._on_bytes:
+            self._on_bytes(size)
 
     def _peel(self, name: str, stream: Stream, layer: int, named: bool) -> Iterator[Item]:
         head = stream.peek(_MAGIC_SIZE)
