@@ -125,3 +125,24 @@ def test_a_closing_line_that_an_exception_prints_too_proves_no_end(diagnosed, en
 def test_source_that_no_python_parses_is_no_mismatch_of_versions(diagnosed, said, category):
     frame = '  File "/env/site-packages/tools/io.py", line 9\n    x = (\n'
     assert diagnosed(f"Traceback (most recent call last):\n{frame}SyntaxError: {said}\n").cause.category == category
+
+
+def test_a_thread_that_trips_as_its_process_dies_is_not_the_cause(diagnosed):
+    log = "Exception in thread Thread-1:\n" + caught("OSError: handle is closed") + traceback("RuntimeError: odd shape")
+    assert diagnosed(log).cause.evidence[0].text == "RuntimeError: odd shape"
+
+
+def test_an_actor_that_could_not_be_created_is_dead_however_much_the_others_print(diagnosed):
+    died = "Exception raised in creation task: The actor died because of an error raised in its creation task, "
+    frames = caught(OUT_OF_MEMORY).partition("last):\n")[2]
+    log = prefixed("(Engine pid=7) ", f"{died}ray::Engine.__init__() (pid=7, ip=10.0.0.2)\n{frames}")
+    assert diagnosed(log + "(Actor pid=8) one more setting\n" * 300).cause.category == "device-memory"
+
+
+def test_the_rank_that_relays_a_checkpoints_errors_is_not_at_fault(diagnosed):
+    outer = traceback(
+        "torch.distributed.checkpoint.api.CheckpointException: CheckpointException ranks:dict_keys([1, 6])"
+    )
+    full = caught("OSError: [Errno 28] No space left on device").partition("last):\n")[2]
+    inner = "".join(f"Traceback (most recent call last): (RANK {rank})\n{full}" for rank in (1, 6))
+    assert diagnosed(prefixed("[rank7]: ", outer + inner)).cause.ranks == (1, 6)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from msgspec import Struct
+from typing import NamedTuple
 
 from firstfault.job.parts import Part
 from firstfault.job.runs import Run, within
@@ -14,7 +14,7 @@ _FOLDER = lazy_pattern(r".*?/(?:checkpoint-|global_step_?)\d+(?![\d._-])")  # of
 _STEP_IN_PATH = lazy_pattern(r"(?:checkpoint-|step[_=-]?|steps/|iter(?:ation)?[_=-]?)(\d{1,12})(?!.*\d/|.*/.+/.)")
 
 
-class Save(Struct, frozen=True):
+class Save(NamedTuple):
     part: Part
     notice: Notice
     step: int | None

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable
 from itertools import pairwise, starmap
+from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from firstfault.job.parts import DEATHS, REAL_PROGRESS, Part, joined, part_of
@@ -25,7 +25,7 @@ STARTS = frozenset(("launch", "start", "phase", "ready"))
 ENDS = frozenset(("completed", "shutdown"))
 
 
-class Side(Struct, frozen=True):
+class Side(NamedTuple):
     """What the lines on one side of a cut show."""
 
     started: Stamp | None
@@ -42,7 +42,7 @@ class Side(Struct, frozen=True):
     tasks: frozenset[int] = frozenset()  # whose end a scheduler told
 
 
-class Cut(Struct, frozen=True):
+class Cut(NamedTuple):
     seam: Seam
     above: Side
     below: Side

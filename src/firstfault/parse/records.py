@@ -137,6 +137,8 @@ class Recorder:
 
     def _begin_traceback(self, line: Line, pipe: Pipe) -> None:
         record = pipe.record
+        if line.message.endswith(")"):  # its heading may say whose it is
+            self.clerk.note_markers(line, pipe, self._knowledge.match(line.message))
         begin_traceback(line, pipe, self._context.recent[-1] if self._context.recent else None)
         if is_announced(line):
             self._single_line(line, pipe, hit=True, ordinary=False)

@@ -134,6 +134,7 @@ class Traceback:
     def _take_frame(self, line: Line, frame: re.Match[str]) -> None:
         if not self.open:
             self._begin(line)
+            self.began -= 1  # the line above stood in for the heading
         path, function = frame[1], frame[4] or "<module>"
         self._place = (path, function)
         self._first_place = self._first_place if self._frames else self._place

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from firstfault.job.parts import Part
 from firstfault.job.roster import Actor, Roster
@@ -14,7 +13,7 @@ from firstfault.reason.hosts import on_vanished_hosts
 from firstfault.reason.incidents import Incident
 
 
-class Culprits(Struct, frozen=True):
+class Culprits(NamedTuple):
     actors: list[Actor]
     inferred: bool  # from the launcher's word or by elimination, not from the cause's own lines
     doubtful: bool = False  # more are named than died of it, or by their devices alone

@@ -96,7 +96,8 @@ def _first(roots: list[Candidate]) -> list[Candidate]:
     grave = [root for root in roots if root.score >= GRAVE and root.incident.role == "cause"]
     ruin = [root for root in grave if "never_recovered" in root.features]  # work went on, so it preceded any death
     own = [root for root in grave if not root.incident.is_report]
-    own.sort(key=lambda root: "vague_cause" in root.features and not root.incident.lethal)  # healthy jobs complain too
+    # Healthy jobs complain too, and a dying process's threads trip before its own error is printed.
+    own.sort(key=lambda root: root.features[0] in ("vague_cause", "exception") and not root.incident.lethal)
     return ruin or own[:1] or grave
 
 
