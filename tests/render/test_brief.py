@@ -150,3 +150,12 @@ def test_further_lines_lose_stock_suggestions_and_empty_fields():
 
 def test_a_bar_as_wide_as_a_large_terminal_is_no_part_of_the_message():
     assert message_of(f" 9%|{'█' * 18:<200}| 23/260 [33:25<5:41:44, 86.52s/it]The disk is gone") == "The disk is gone"
+
+
+def test_a_pid_that_the_headline_gives_has_no_row_of_its_own(diagnosed):
+    report = diagnosed({"plog/plog-812_20260301080000000.log": traceback("KeyError: 1")})
+    assert "Process 812" in render_text(report, "en", colour=False, width=80, verbose=False)
+    assert ["Where" in render_text(report, "en", colour=False, width=80, verbose=on) for on in (False, True)] == [
+        False,
+        True,
+    ]

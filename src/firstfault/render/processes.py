@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from firstfault.model.report import Consequence, Process
+from firstfault.model.report import Cause, Consequence, Process
 from firstfault.model.text import Text, verbatim
 from firstfault.render.wording import COMMA, SEMICOLON, labelled, with_aside
 
@@ -79,6 +79,11 @@ def locate_briefly(processes: Sequence[Process], ranks: Sequence[int], width: in
         listed, first = _some(hosts, FEW_HOSTS, len(hosts)), _some(hosts, 1, len(hosts))
         said = Text(said.replace(listed, first), said.zh.replace(listed.zh, first.zh))
     return said
+
+
+def only_repeats_pid(where: Text, cause: Cause) -> bool:
+    pid = where.removeprefix("pid ")
+    return pid.isdecimal() and pid in cause.title.split()
 
 
 def _known(field: str, processes: Sequence[Process]) -> list[Any]:

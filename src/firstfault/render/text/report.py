@@ -14,7 +14,7 @@ from firstfault.model.text import Language, Text, verbatim
 from firstfault.render import wording as words
 from firstfault.render.cells import cell_width, clip
 from firstfault.render.escape import printable
-from firstfault.render.processes import how_widely, locate, locate_briefly, who_printed
+from firstfault.render.processes import how_widely, locate, locate_briefly, only_repeats_pid, who_printed
 from firstfault.render.quotes import path_within, place
 from firstfault.render.terminal import INDENT, Terminal
 from firstfault.render.text import brief
@@ -132,6 +132,8 @@ class _Writer:
             out.paragraph(doubt, fg="yellow", bold=True)
         who = cause.processes, cause.ranks
         where = locate(*who) if self.verbose else locate_briefly(*who, out.width - LABEL_COLUMN)
+        if not self.verbose and only_repeats_pid(where, cause):
+            where = verbatim("")
         out.fields([(words.KIND, words.kind(cause)), (words.WHERE, where), *rows])
 
     def in_one_line(self, concerns: Sequence[Concern]) -> Text:
