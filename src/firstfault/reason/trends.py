@@ -65,6 +65,8 @@ def slowdown(run: Run, paces: list[Pace]) -> Change | None:
         if not steady or min(later) < old * (1 + SLOWER) / 2 or _level(paces[-LASTING:]) < old * (1 + SLOWER) / 2:
             continue
         new = median(later)
+        if all(new / SLOWER < level < new * SLOWER for level in levels[:LASTING]):
+            return None  # it is back at the pace with which it began
         lost = (new - old) * (run.position(paces[-1][0]) - run.position(pieces[cut][0][0]))
         if (new >= SLOWER * old and lost >= LOST) or (new >= MUCH_SLOWER * old and lost >= LOST_IF_MUCH):
             return _crossing(paces, old * (1 + SLOWER) / 2, old, new)
