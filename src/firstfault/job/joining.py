@@ -34,6 +34,13 @@ class Clue(Struct, gc=False):
             keys.append(("name", facts.name, node))
         return keys
 
+    def claims_more_than(self, other: Clue) -> bool:
+        ours, theirs = self.facts, other.facts
+        if ours.name is not None or ours.pid not in (None, theirs.pid):
+            return True
+        alike = self.node == other.node and self.own_file == other.own_file
+        return not alike or ours.local_rank not in (None, theirs.local_rank)
+
     def sought(self) -> list[Hashable]:
         """A process's own file and a shared console are joined by pid; two consoles, from two nodes, are not."""
         pid, keys, folder = self.facts.pid, self.claims(), self.node[0][0]
@@ -46,19 +53,23 @@ class Clue(Struct, gc=False):
 class Draft(Struct, eq=False, gc=False):
     facts: Speaker
     node: Node
+    first: Clue
 
 
 class Register:
     def __init__(self) -> None:
         self.drafts: list[Draft] = []
-        self._claims: dict[Hashable, list[Draft]] = {}
-        self._ranks: dict[int | None, Draft] = {}
+        self.ranks: dict[int | None, Draft] = {}
+        self._claims: dict[Hashable, tuple[Draft, ...]] = {}
+        self._unfiled: list[tuple[Clue, Draft]] = []  # where ranks tell all apart, nobody asks for the claims
         self._all_ranked = True
 
     def look_up(self, clue: Clue) -> Draft | None:
         rank = clue.facts.rank
-        if rank is not None and (self._all_ranked or rank in self._ranks):
-            return self._ranks.get(rank)
+        if rank is not None and (self._all_ranked or rank in self.ranks):
+            return self.ranks.get(rank)
+        if self._unfiled:
+            self._file_claims()
         for key in clue.sought():
             if key in self._claims:
                 fitting = [draft for draft in self._claims[key] if _may_be(draft.facts, clue.facts, clue.own_file)]
@@ -71,14 +82,21 @@ class Register:
         if draft:
             draft.facts = draft.facts.over(clue.facts)
         else:
-            self.drafts.append(draft := Draft(clue.facts, clue.node))
+            self.drafts.append(draft := Draft(clue.facts, clue.node, clue))
             self._all_ranked &= clue.facts.rank is not None
-        self._ranks.setdefault(clue.facts.rank, draft)
-        for key in clue.claims():
-            claimants = self._claims.setdefault(key, [])
-            if len(claimants) < MOST_CLAIMANTS and draft not in claimants:
-                claimants.append(draft)
+        self.ranks.setdefault(clue.facts.rank, draft)
+        if clue is draft.first or clue.claims_more_than(draft.first):
+            self._unfiled.append((clue, draft))
         return draft
+
+    def _file_claims(self) -> None:
+        for clue, draft in self._unfiled:
+            alone = (draft,)
+            for key in clue.claims():
+                claimants = self._claims.setdefault(key, alone)
+                if len(claimants) < MOST_CLAIMANTS and draft not in claimants:
+                    self._claims[key] += alone
+        self._unfiled.clear()
 
 
 def _may_be(known: Speaker, seen: Speaker, own_file: bool) -> bool:

@@ -14,6 +14,7 @@ from firstfault.model.time import Stamp
 
 REAL_PROGRESS = 3  # fewer lines may be a slow rank's last words
 DEATHS = ("uncaught", "fatal")
+_NO_SIGNS: dict[str, list[Sign]] = {}
 
 
 class Part(Struct, frozen=True, eq=False, gc=False):
@@ -45,6 +46,8 @@ def part_of(digest: Digest, segment: Segment, knowledge: Knowledge) -> Part:
     signs: dict[str, list[Sign]] = {}
     for sign in segment.signs:
         signs.setdefault(knowledge.markers[sign.marker].kind, []).append(sign)
+    if len(signs) < 2:  # as in most of a large job's files, which then need no lists of their own
+        signs = dict.fromkeys(signs, segment.signs) if signs else _NO_SIGNS
     return Part(
         digest,
         segment.line,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from firstfault.job.hosts import hosts_in_paths, other_spellings
 from firstfault.job.joining import Clue, Draft, Node, Register, numbered_by_neighbours, on_one_node
 from firstfault.job.nodes import places_of
 from firstfault.job.parts import Part
-from firstfault.job.sightings import Sighting, named_in, seen_in, size_of, subjects_in
+from firstfault.job.sightings import Sighting, Sightings, named_in, size_of, subjects_in
 from firstfault.model.digest import NOBODY, Speaker
 from firstfault.model.report import Process
 
@@ -46,8 +47,9 @@ class Roster:
 
     def __init__(self, parts: list[Part]) -> None:
         size = size_of(parts)
-        sightings = [*size.members, *((part, speaker) for part in parts for speaker in seen_in(part))]
-        speakers = {speaker for _, speaker in sightings}
+        sightings = Sightings(size.members, parts)
+        size.members.clear()
+        speakers = sightings.speakers
         self._places = places_of(parts)
         self._spellings = other_spellings(speakers)
         self._tasks_are_ranks = not any("launch" in part.signs for part in parts) and all(map(_is_own_task, speakers))
@@ -59,17 +61,16 @@ class Roster:
         self.one_node = (size.nodes or 1) == 1 and on_one_node(self._register.drafts)
         self.filtered = any("filtered" in sign.values for part in parts for sign in part.signs.get("roster", ()))
         self._number()
-        self._name_hosts()
+        self._name_hosts(sightings)
         self._actors = self._settle()
         self.actors = list(dict.fromkeys(self._actors.values()))
         self.hosts = tuple(sorted({actor.host or "" for actor in self.actors} - {""}))
         self._ranks = {rank: actor for actor in self.actors[::-1] if (rank := self.rank_of(actor)) is not None}
-        self._devices = {(a.facts.host, a.facts.device): a for a in self.actors[::-1] if a.facts.device is not None}
         self._strangers: dict[Hashable, Actor] = {}
 
     def find(self, part: Part, speaker: Speaker) -> Actor | None:
         """The process behind a line, or None if neither the line nor its file says."""
-        if draft := self._drafts.get((part, speaker)):
+        if draft := self._draft_of(part, speaker):
             return self._actors[draft]
         if not (clue := self._clue(part, speaker)):
             return None
@@ -100,11 +101,21 @@ class Roster:
     def ranks_of(self, actors: Iterable[Actor]) -> tuple[int, ...]:
         return tuple(sorted({rank for actor in actors if (rank := self.rank_of(actor)) is not None}))
 
+    @cached_property
+    def _devices(self) -> dict[tuple[str | None, int], Actor]:
+        return {(a.facts.host, a.facts.device): a for a in self.actors[::-1] if a.facts.device is not None}
+
+    def _draft_of(self, part: Part, speaker: Speaker) -> Draft | None:
+        rank = part.digest.owner.rank if speaker.rank is None else speaker.rank
+        return self._drafts.get((part, speaker)) if rank is None else self._register.ranks.get(rank)
+
     def _stranger(self, facts: Speaker, node: Node | None = None) -> Actor:
         return self._strangers.setdefault((facts, node), Actor(facts, node))
 
     def _clue(self, part: Part, speaker: Speaker) -> Clue | None:
         facts = part.digest.owner if speaker is NOBODY else speaker.over(part.digest.owner)
+        if facts is NOBODY and not part.one_process:
+            return None
         if facts.host in self._spellings:
             facts = replace(facts, host=self._spellings[facts.host or ""])
         if self._tasks_are_ranks and facts.rank is None and facts.task is not None:
@@ -115,17 +126,25 @@ class Roster:
             facts = replace(facts, rank=ranks.start)  # the only worker on its node
         clue = Clue(facts, node, part.one_process or _is_of_stack_dumps(part))
         # A host that a scheduler names stands for whatever ran there; one that only relayed the line does not.
-        return clue if facts.rank is not None or clue.claims() or (speaker.host and not speaker.node) else None
+        return (
+            clue
+            if facts.rank is not None or facts.pid or clue.claims() or (speaker.host and not speaker.node)
+            else None
+        )
 
-    def _enter(self, sightings: list[Sighting]) -> dict[Sighting, Draft]:
-        """Those who say most go first, so that a partial sighting finds the process that it belongs to."""
+    def _enter(self, sightings: Sightings) -> dict[Sighting, Draft]:
+        """Returns the drafts of those that have no rank to be found by."""
         drafts: dict[Sighting, Draft] = {}
-        for sighting in sorted(sightings, key=_gaps):
-            part, speaker = sighting
-            if speaker is NOBODY and (draft := drafts.get((part, part.digest.owner))):
-                drafts[sighting] = draft
-            elif clue := self._clue(part, speaker):
-                drafts[sighting] = self._register.enter(clue)
+        for part, speaker in sightings:
+            owner, draft = part.digest.owner, None
+            if speaker is NOBODY and owner.rank is not None and owner in part.speakers:
+                continue  # it was entered under its own name
+            if speaker is NOBODY:
+                draft = drafts.get((part, owner))
+            if draft is None and (clue := self._clue(part, speaker)):
+                draft = self._register.enter(clue)
+            if draft and speaker.rank is None and owner.rank is None:
+                drafts[part, speaker] = draft
         return drafts
 
     def _ranks_by_node(self, parts: list[Part]) -> dict[Node, range]:
@@ -142,15 +161,15 @@ class Roster:
         for draft, inferred in list(numbered_by_neighbours(self._register.drafts, first_ranks)):
             draft.facts = draft.facts.over(inferred)
 
-    def _name_hosts(self) -> None:
+    def _name_hosts(self, sightings: Sightings) -> None:
         """A node's file or folder names the host of the processes in it, unless their own lines do."""
         known = {draft.facts.host for draft in self._register.drafts}
         if None not in known:
             return
         in_paths = hosts_in_paths(self._places, filter(None, known))
         residents: dict[str, list[Draft]] = defaultdict(list)
-        for (part, _), draft in self._drafts.items() if in_paths else ():
-            if part in in_paths:
+        for part, speaker in sightings if in_paths else ():
+            if part in in_paths and (draft := self._draft_of(part, speaker)):
                 residents[in_paths[part]].append(draft)
         for name, found in residents.items():
             told = {draft.facts.host for draft in found if draft.facts.pid} - {None, "localhost"}
@@ -166,7 +185,8 @@ class Roster:
         for draft in self._register.drafts:
             rank = draft.facts.local_rank if draft.facts.rank is None and self.one_node else draft.facts.rank
             first = kept[draft] = firsts.setdefault(draft if rank is None else rank, draft)
-            first.facts = first.facts.over(draft.facts)
+            if first is not draft:
+                first.facts = first.facts.over(draft.facts)
         actors = {first: Actor(first.facts, first.node) for first in firsts.values()}
         return {draft: actors[first] for draft, first in kept.items()}
 
@@ -179,8 +199,3 @@ def _is_of_stack_dumps(part: Part) -> bool:
 def _is_own_task(speaker: Speaker) -> bool:
     """Whether it fits a job in which each of Slurm's tasks is one rank, not a node's launcher."""
     return speaker.local_rank is None and (None in (speaker.task, speaker.rank) or speaker.task == speaker.rank)
-
-
-def _gaps(sighting: Sighting) -> int:
-    speaker = sighting[1]
-    return 4 * (speaker.rank is None) + 2 * (speaker.pid is None) + (speaker.local_rank is None)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, pairwise, starmap
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -72,10 +72,34 @@ def size_of(parts: list[Part]) -> Size:
     return Size(world, largest("nodes"), [])
 
 
+class Sightings:
+    """Those who say most go first, so that a partial sighting finds the process that it belongs to."""
+
+    def __init__(self, members: list[Sighting], parts: list[Part]) -> None:
+        self._turns: list[tuple[list[Part], list[Speaker]]] = [([], []) for _ in range(8)]
+        for part, speaker in members:
+            self._add(part, (speaker,))
+        for part in parts:
+            self._add(part, seen_in(part))
+        self.speakers = [*chain.from_iterable(speakers for _, speakers in self._turns)]
+
+    def __iter__(self) -> Iterator[Sighting]:
+        return chain.from_iterable(starmap(zip, self._turns))
+
+    def _add(self, part: Part, seen: Iterable[Speaker]) -> None:
+        for speaker in seen:
+            gaps = 4 * (speaker.rank is None) + 2 * (speaker.pid is None) + (speaker.local_rank is None)
+            parts, speakers = self._turns[gaps]
+            parts.append(part)
+            speakers.append(speaker)
+
+
 def seen_in(part: Part) -> dict[Speaker, None]:
     """In the order of the lines. NOBODY stands for the file's owner."""
-    signed = [sign.speaker for signs in part.signs.values() for sign in signs]
-    seen = dict.fromkeys((NOBODY, *part.speakers, *signed))
+    seen = dict.fromkeys((NOBODY, *part.speakers))
+    for signs in part.signs.values():
+        for sign in signs:
+            seen[sign.speaker] = None
     authors: dict[int, Speaker] = {}
     workers: list[Speaker] = []
     for event in part.events:

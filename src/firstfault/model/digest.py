@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Container, Mapping
-from typing import Any, Literal
+from functools import lru_cache
+from sys import intern
+from typing import Literal
 
 from msgspec import Struct
 
@@ -29,6 +31,7 @@ Form = Literal[
 Seam = Literal["top", "banner", "reopened", "restart", "resumed", "mistaken"]
 Side = Literal["before", "within", "after"]
 LONGEST_NAME = 128
+MOST_DIGITS = 9
 IDENTITY = frozenset(("rank", "local_rank", "host", "pid", "device", "task", "node", "name"))
 
 
@@ -45,10 +48,10 @@ class Speaker(Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True
     name: str | None = None
 
     def over(self, other: Speaker) -> Speaker:
-        """This, with its gaps filled from the other."""
-        if other is self or other is NOBODY or other == self:
+        """This, with its gaps filled from the other. No copy is made of either."""
+        if other is self or other is NOBODY:
             return self
-        return Speaker(  # spelt out, since a loop takes four times as long
+        both = Speaker(  # spelt out, since a loop takes four times as long
             other.rank if self.rank is None else self.rank,
             other.local_rank if self.local_rank is None else self.local_rank,
             other.host if self.host is None else self.host,
@@ -58,23 +61,39 @@ class Speaker(Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True
             other.node if self.node is None else self.node,
             other.name if self.name is None else self.name,
         )
+        return self if both == self else other if both == other else both
 
     @staticmethod
     def from_values(values: Mapping[str, str], prefix: str = "", fields: Container[str] = IDENTITY) -> Speaker:
         """From a pattern's captures; one that should be a number and is not, such as -1, stays unknown."""
-        found: dict[str, Any] = {}
         if prefix:
             values = {name[len(prefix) :]: value for name, value in values.items() if name.startswith(prefix)}
-        for field, value in values.items():
-            if field in fields and value:
-                if field in {"host", "node", "name"}:
-                    found[field] = value[:LONGEST_NAME]
-                elif value.isdecimal() and len(value) < 10:
-                    found[field] = int(value)
-        return Speaker(**found) if found else NOBODY
+        texts = [""] * len(_PLACES)
+        for name in values:
+            if name in fields:
+                texts[_PLACES[name]] = values[name]
+        return speaker_of(*texts)
+
+
+@lru_cache(maxsize=256)
+def speaker_of(*texts: str) -> Speaker:
+    """From a text for each field, empty where it is unknown."""
+    rank, local_rank, host, pid, device, task, node, name = texts
+    speaker = Speaker(
+        int(rank) if rank.isdecimal() and len(rank) <= MOST_DIGITS else None,
+        int(local_rank) if local_rank.isdecimal() and len(local_rank) <= MOST_DIGITS else None,
+        intern(host[:LONGEST_NAME]) if host else None,
+        int(pid) if pid.isdecimal() and len(pid) <= MOST_DIGITS else None,
+        int(device) if device.isdecimal() and len(device) <= MOST_DIGITS else None,
+        int(task) if task.isdecimal() and len(task) <= MOST_DIGITS else None,
+        intern(node[:LONGEST_NAME]) if node else None,
+        intern(name[:LONGEST_NAME]) if name else None,
+    )
+    return NOBODY if speaker == NOBODY else speaker
 
 
 NOBODY = Speaker()
+_PLACES = {name: place for place, name in enumerate(Speaker.__struct_fields__)}
 # A rule's other captures, even one called `name` or `task`, only fill its wording.
 TOLD_BY_RULES = frozenset(("rank", "local_rank", "host", "pid", "device"))
 # Lines that differ in a capture which begins so are about different processes, groups or jobs.
@@ -139,7 +158,7 @@ class Sign(Struct, omit_defaults=True, gc=False):
     time: Stamp | None = None
 
 
-class Segment(Struct, omit_defaults=True):
+class Segment(Struct, omit_defaults=True, gc=False):
     """The part of a log that seems to belong to one launch."""
 
     line: int
@@ -163,7 +182,7 @@ class Stretch(Struct, frozen=True, array_like=True, gc=False):
     cited: int
 
 
-class Digest(Struct, omit_defaults=True):
+class Digest(Struct, omit_defaults=True, gc=False):
     """One log. `file` is where its lines are cited; `name` differs from it for a log within a paste."""
 
     file: str

@@ -22,7 +22,7 @@ from firstfault.sources.rotation import rotations
 BATCH_COST = 32 * MIB
 HANDFUL_COST = 4 * MIB
 FILE_COST = 96 * KIB  # opening a file and reading its two ends takes as long as scanning this much
-THOUSANDS, LARGEST_BATCH = 2000, 6
+THOUSANDS, LARGEST_BATCH = 1000, 16
 _OF_LOGS = ("log", "out", "err", "0")
 
 Part = TypeVar("Part")

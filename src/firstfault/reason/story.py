@@ -16,7 +16,7 @@ def with_consequences(incidents: Iterable[Incident]) -> Iterator[Incident]:
     """Each with the one that it `follows`."""
     stories: dict[object, _Story] = defaultdict(_Story)
     for incident in incidents:
-        if not incident.outlived and incident.scope != "host":
+        if not incident.outlived and incident.scope != "host" and len(incident.part.events) > 1:
             story = stories[incident.part]
             earlier = story.before(incident)
             incident = replace(incident, follows=earlier) if earlier else incident

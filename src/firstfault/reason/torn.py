@@ -15,11 +15,12 @@ STRAY = re.compile(r': : |  File "|Traceback \(|^[\w.]*Error(?:[A-Za-z]|:   )')
 def with_torn_marked(incidents: list[Incident]) -> list[Incident]:
     """A line is torn where a whole copy exists. It is then of that copy's kind."""
     raised = {incident.event.message: incident for incident in incidents if incident.event.exception}
-    whole = {message: copy for message, copy in raised.items() if not (copy.outlived or _is_garbled(copy))}
+    garbled = {message for message, piece in raised.items() if _is_garbled(piece)}
+    whole = {message: copy for message, copy in raised.items() if not (copy.outlived or message in garbled)}
     messages, types = sorted(whole), {copy.event.exception or "": copy for copy in whole.values()}
     kinds = {}
     for message, piece in raised.items():
-        if _is_garbled(piece):
+        if message in garbled:
             copies = [copy for name, copy in types.items() if name in message]
         else:
             place = bisect_right(messages, message)
@@ -32,5 +33,5 @@ def with_torn_marked(incidents: list[Incident]) -> list[Incident]:
 def _is_garbled(incident: Incident) -> bool:
     """Another rank's source or type stands before, in or after it."""
     message, name = incident.event.message, incident.event.exception or ""
-    endings = (name, *(frame.code for frame in incident.event.stack if frame.code))
+    endings = (name, *[frame.code for frame in incident.event.stack if frame.code])
     return bool(STRAY.search(message)) or not message.startswith(name) or message.rstrip(":").endswith(endings)

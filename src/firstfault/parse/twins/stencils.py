@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from operator import itemgetter
 from string import ascii_letters, digits
 from sys import intern
@@ -12,7 +11,7 @@ from msgspec import Struct
 
 from firstfault.knowledge.base import Knowledge, Match
 from firstfault.knowledge.schema import Marker
-from firstfault.model.digest import Speaker
+from firstfault.model.digest import Speaker, speaker_of
 from firstfault.parse.clerk import LONGEST_CAPTURE
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.lines import Line, Peeler, uncoloured
@@ -44,8 +43,7 @@ class _Places(Struct, frozen=True):
     message: slice
     time: slice
     thread: slice
-    fields: tuple[str, ...]  # of the speaker
-    who: Callable[[str], tuple[str, ...]]
+    who: Callable[[str], tuple[str, ...]]  # a text for each of a speaker's fields
 
 
 class Stencil:
@@ -70,7 +68,7 @@ class Stencil:
         text = (uncoloured(raw) if self._coloured else raw).rstrip()
         shape = text[: self._reach].encode().translate(_BLANKED)
         at = self._places.get(shape) or self._places.setdefault(shape, self._lay_out(text))
-        return Said(text, text[at.message], _speaker(at.fields, at.who(text)), text[at.time], "", text[at.thread])
+        return Said(text, text[at.message], speaker_of(*at.who(text)), text[at.time], "", text[at.thread])
 
     def _lay_out(self, text: str) -> _Places:
         layout, *glued = self._grammar.layouts(text)
@@ -78,12 +76,8 @@ class Stencil:
             raise UnlikeError
         who, others = dict(layout.speaker), dict(layout.others)
         time, thread = others.get("time", _NOWHERE), others.get("thread", _NOWHERE)
-        return _Places(layout.message, time, thread, tuple(who), itemgetter(*who.values(), _NOWHERE, _NOWHERE))
-
-
-@lru_cache(maxsize=16)
-def _speaker(fields: tuple[str, ...], texts: tuple[str, ...]) -> Speaker:
-    return Speaker.from_values(dict(zip(fields, texts, strict=False)))
+        fields = (who.get(name, _NOWHERE) for name in Speaker.__struct_fields__)
+        return _Places(layout.message, time, thread, itemgetter(*fields))
 
 
 class Captures:
