@@ -80,7 +80,7 @@ def test_a_slowdown_that_only_the_clock_shows_is_the_headline(diagnosed):
 
 
 def test_a_return_to_the_first_pace_is_no_slowdown(diagnosed):
-    assert kinds(diagnosed(loop(1000, pace=lambda step: 2 if 170 < step < 800 else 30))) == []
+    assert kinds(diagnosed(loop(1000, pace=lambda step: 2 if 130 < step < 850 else 30))) == []
 
 
 def test_memory_that_keeps_growing(diagnosed):
