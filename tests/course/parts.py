@@ -60,8 +60,8 @@ def log(readings=(), notices=(), events=(), signs=(), *, last=None, gaps=(), nam
         kinds.setdefault(KNOWLEDGE.markers[found.marker].kind, []).append(found)
     speakers = [Speaker(*reading.who) for reading in readings]
     digest = Digest(name, name, owner, [], series=series, facts=fields.pop("facts", []))
-    part = Part(digest, 1, list(events), kinds, speakers, Life(), Life(), None, None, None, None, rank is not None)
-    return replace(part, **fields)
+    part = Part(digest, 1, list(events), [], {}, speakers, Life(), Life(), None, None, None, None, rank is not None)
+    return replace(part.with_marked(kinds), **fields)
 
 
 def unsampled(**fields):

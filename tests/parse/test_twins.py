@@ -139,6 +139,15 @@ def test_a_twin_takes_nothing_that_was_later_put_on_its_model():
     assert reader.twins_among({"rank9.log": work(9).encode()}, "utf-8")["rank9.log"].issued == {}
 
 
+def test_past_the_first_twins_an_error_keeps_its_line_and_not_those_around_it():
+    reader, ranks = Reader(KNOWLEDGE), range(10, 14)
+    with patch("firstfault.parse.twins.pattern.MOST_QUOTED", 2):
+        logs = (io.BytesIO((work(rank) + watchdog(rank)).encode()) for rank in ranks)
+        events = [reader.read("rank.log", log, detailed=False)[0].segments[0].events[0] for log in logs]
+    assert [event.text for event in events] == [watchdog(rank).splitlines()[0] for rank in ranks]
+    assert [bool(event.before) for event in events] == [True, True, False, False]
+
+
 def test_a_log_of_several_ranks_is_no_pattern():
     logs = {f"node{node}.log": work(2 * node) + traceback(PEER_LOST, 2 * node + 1) for node in range(3)}
     assert parsed_in_full(logs) == list(logs)

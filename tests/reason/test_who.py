@@ -16,7 +16,7 @@ from firstfault.reason.incidents import Incident, Insight
 
 def log(name, ranks=()):
     speakers = [Speaker(rank=rank) for rank in ranks]
-    return Part(Digest(name, name, NOBODY, []), 1, [], {}, speakers, Life(), Life(), None, None, None, None, False)
+    return Part(Digest(name, name, NOBODY, []), 1, [], [], {}, speakers, Life(), Life(), None, None, None, None, False)
 
 
 HERE, THERE = log("a.log", range(4)), log("b.log")

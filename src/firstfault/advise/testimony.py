@@ -239,7 +239,7 @@ class Testimony(Headway):
             for event in part.events[-MOST_EVENTS:][::-1]:
                 yield from (*event.before, event.text, *event.rest, *event.after)
                 yield from (frame.path for frame in event.stack)
-            yield from (sign.text for signs in part.signs.values() for sign in signs[:MOST_LOGS])
+            yield from (sign.text for kind in part.kinds for sign in part.marked(kind)[:MOST_LOGS])
 
 
 def short_path(path: str) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -28,14 +28,16 @@ OTHERS = Text("launcher and unnamed processes", "启动器及未标明身份的�
 
 State = Literal["culprit", "victim", "quiet", "other"]
 _STATES: tuple[State, ...] = ("culprit", "victim", "quiet", "other")
+_KIND = attrgetter("kind")
 
 
-class Step(Struct, frozen=True, eq=False):
+class Step(Struct, frozen=True, eq=False, gc=False):
+    kind: str  # of message
     incident: Incident
     cause: Cause | None = None
 
 
-Story = dict[str, Step]  # by kind of message
+Story = tuple[Step, ...]  # one of each kind
 
 
 class Group(NamedTuple):
@@ -62,7 +64,7 @@ def timeline_of(
     lanes = []
     for state, actors, story in groups:
         label = who(actors, analysis.roster) if actors else OTHERS
-        moments = [_moment(step, order[step], label if actors else None, analysis) for step in story.values()]
+        moments = [_moment(step, order[step], label if actors else None, analysis) for step in story]
         moments = [*(phases if actors or len(groups) == 1 else ()), *sorted(moments, key=lambda moment: moment.order)]
         processes = tuple(actor.process for actor in actors)
         lanes.append(Lane(state=state, label=label, processes=processes, moments=tuple(moments)))
@@ -72,18 +74,19 @@ def timeline_of(
 def _stories(
     causes: Sequence[Cause], effects: dict[str, list[Incident]], analysis: Analysis
 ) -> dict[Actor | None, Story]:
-    stories: dict[Actor | None, Story] = defaultdict(dict)
+    roster = analysis.roster
+    stories: dict[Actor | None, Story] = {actor: () for actor in roster.actors if roster.rank_of(actor) is not None}
     for fault, cause in zip(analysis.faults, causes, strict=True):
         unnamed: list[Actor | None] = [None] if fault.incident.role == "cause" else []
         for actor in fault.culprits.actors or unnamed:
-            stories[actor][f"cause {fault.incident.kind}"] = Step(fault.incident, cause)
+            steps = (*stories.get(actor, ()), Step(f"cause {fault.incident.kind}", fault.incident, cause))
+            stories[actor] = tuple({step.kind: step for step in steps}.values())
     for kind, incidents in effects.items():
         for incident in incidents:
-            story = stories[incident.actor if _is_worker(incident) else None]
-            if len(story) < MOST_MOMENTS and kind not in story:
-                story[kind] = Step(incident)
-    ranks = (actor for actor in analysis.roster.actors if analysis.roster.rank_of(actor) is not None)
-    return {actor: {} for actor in ranks} | stories
+            story = stories.get(actor := incident.actor if _is_worker(incident) else None, ())
+            if len(story) < MOST_MOMENTS and kind not in map(_KIND, story):
+                stories[actor] = (*story, Step(kind, incident))
+    return stories
 
 
 def _is_worker(incident: Incident) -> bool:
@@ -96,7 +99,7 @@ def _groups(stories: dict[Actor | None, Story], analysis: Analysis) -> list[Grou
     alike: dict[tuple[str, ...], Group] = {}
     for actor, story in stories.items():
         state: State = "culprit" if actor in culprits else "other" if actor is None else "victim" if story else "quiet"
-        if (key := (state, *story)) not in alike:
+        if (key := (state, *map(_KIND, story))) not in alike:
             alike[key] = Group(state, [], story)
         alike[key].actors.extend([actor] if actor else [])
     groups: list[Group] = []
@@ -111,7 +114,7 @@ def _groups(stories: dict[Actor | None, Story], analysis: Analysis) -> list[Grou
 
 def _order(groups: list[Group], first: int) -> dict[Step, int]:
     """Causes come first. The rest go by their place in one log, and by the clock across several."""
-    steps = list(dict.fromkeys(step for group in groups for step in group.story.values()))
+    steps = list(dict.fromkeys(step for group in groups for step in group.story))
     one_log = len({step.incident.part for step in steps}) == 1
     times = [time for step in steps if (time := step.incident.event.time)]
     timed = not one_log and len(times) == len(steps) and len({time.utc for time in times}) == 1

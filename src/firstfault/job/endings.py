@@ -19,7 +19,7 @@ _CLOCK = re.compile(r"\d\d:\d\d:\d\d")
 def with_ending(part: Part, knowledge: Knowledge) -> Part:
     signs = [sign for sign in part.marked("completed") if not _is_hollow(sign, part)]
     completed = bool(signs) and _all_workers_left(signs, part) and not _went_on(signs[-1], part, knowledge)
-    return replace(part, signs=part.signs | {"completed": signs}, completed=completed)
+    return replace(part.with_marked({"completed": signs}), completed=completed)
 
 
 def has_ended_well(parts: Sequence[Part]) -> bool:

@@ -33,7 +33,7 @@ def split_launches(digests: Sequence[Digest], knowledge: Knowledge) -> list[list
             parts = [without_past_states(part, passing, knowledge) for part in parts]
         if any(rule and knowledge.rules[rule].scope == "host" for rule in rules) and _is_host_log(parts, knowledge):
             shared += parts
-        elif len(parts) == 1 and len(events) < 2 and parts[0].signs.keys().isdisjoint(("completed", "shutdown")):
+        elif len(parts) == 1 and len(events) < 2 and parts[0].kinds.keys().isdisjoint(("completed", "shutdown")):
             logs.append(parts)  # most of a large job's files
         else:
             logs.append(_finished([attempt for part in parts for attempt in restarted(part, knowledge)], knowledge))

@@ -21,7 +21,7 @@ def places_of(parts: list[Part]) -> dict[Part, Place]:
     for part in filter(_is_console, parts):
         consoles[_folder_of(part)].append(part.digest.name)
     # A supervisor that notes facts of its host speaks for all the logs beside and below it.
-    supervised = {_folder_of(part) + "/" for part in parts if "fact" in part.signs}
+    supervised = {_folder_of(part) + "/" for part in parts if "fact" in part.kinds}
 
     @cache
     def supervisor_of(folder: str) -> Place | None:
@@ -44,7 +44,7 @@ def places_of(parts: list[Part]) -> dict[Part, Place]:
 
 
 def _is_console(part: Part) -> bool:
-    return not part.one_process and ("launch" in part.signs or any("exit_code" in e.values for e in part.events))
+    return not part.one_process and ("launch" in part.kinds or any("exit_code" in e.values for e in part.events))
 
 
 def _folder_of(part: Part) -> str:

@@ -76,7 +76,7 @@ def without_past_states(part: Part, passing: frozenset[str], knowledge: Knowledg
                 del latest[rule, pod_of(sign)]
     holding = set(latest.values())
     events = [event for event in part.events if event.rule not in passing or event.line in holding]
-    return replace(part, events=events, signs=part.signs | {"recovery": []})
+    return replace(part.with_marked({"recovery": []}), events=events)
 
 
 def _described(pods: Sequence[Sign], count_above: int) -> str | None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate, chain, pairwise, starmap
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,14 +16,14 @@ from firstfault.model.time import Stamp
 
 REAL_PROGRESS = 3  # fewer lines may be a slow rank's last words
 DEATHS = ("uncaught", "fatal")
-_NO_SIGNS: dict[str, list[Sign]] = {}
 
 
 class Part(Struct, frozen=True, eq=False, gc=False):
     digest: Digest
     line: int
     events: list[Event]
-    signs: dict[str, list[Sign]]  # by their marker's kind
+    signs: list[Sign]  # those whose markers are of one kind stand together
+    kinds: Mapping[str, slice]  # where; the files of a large job share one
     speakers: list[Speaker]
     life_at_start: Life
     life: Life
@@ -39,20 +41,34 @@ class Part(Struct, frozen=True, eq=False, gc=False):
         return self.life.progress - self.life_at_start.progress
 
     def marked(self, kind: str) -> Sequence[Sign]:
-        return self.signs.get(kind, ())
+        return self.signs[self.kinds[kind]] if kind in self.kinds else ()
+
+    def with_marked(self, marked: Mapping[str, Sequence[Sign]]) -> Part:
+        """With other signs of these kinds."""
+        signs, kinds = laid_out({**{kind: self.marked(kind) for kind in self.kinds}, **marked})
+        return replace(self, signs=signs, kinds=kinds)
+
+
+def laid_out(marked: Mapping[str, Sequence[Sign]]) -> tuple[list[Sign], Mapping[str, slice]]:
+    return [*chain(*marked.values())], _places(tuple(marked), tuple(map(len, marked.values())))
+
+
+@lru_cache(maxsize=256)
+def _places(kinds: tuple[str, ...], counts: tuple[int, ...]) -> Mapping[str, slice]:
+    return dict(zip(kinds, starmap(slice, pairwise(accumulate(counts, initial=0))), strict=True))
 
 
 def part_of(digest: Digest, segment: Segment, knowledge: Knowledge) -> Part:
-    signs: dict[str, list[Sign]] = {}
+    marked: dict[str, list[Sign]] = {}
     for sign in segment.signs:
-        signs.setdefault(knowledge.markers[sign.marker].kind, []).append(sign)
-    if len(signs) < 2:  # as in most of a large job's files, which then need no lists of their own
-        signs = dict.fromkeys(signs, segment.signs) if signs else _NO_SIGNS
+        marked.setdefault(knowledge.markers[sign.marker].kind, []).append(sign)
+    signs, kinds = laid_out(marked)
     return Part(
         digest,
         segment.line,
         segment.events,
-        signs,
+        signs if len(kinds) > 1 else segment.signs,
+        kinds,
         segment.speakers,
         segment.life_at_start,
         segment.life,
@@ -68,12 +84,11 @@ def joined(pieces: Sequence[Part]) -> Part:
     first, backwards = pieces[0], pieces[::-1]
     signs: dict[str, list[Sign]] = {}
     for piece in pieces:
-        for kind, found in piece.signs.items():
-            signs.setdefault(kind, []).extend(found)
+        for kind in piece.kinds:
+            signs.setdefault(kind, []).extend(piece.marked(kind))
     return replace(
-        first,
+        first.with_marked(signs),
         events=[event for piece in pieces for event in piece.events],
-        signs=signs,
         speakers=[speaker for piece in pieces for speaker in piece.speakers],
         life=pieces[-1].life,
         started=next((piece.started for piece in pieces if piece.started), None),
@@ -87,10 +102,11 @@ def split_after(part: Part, last: Event | Sign) -> tuple[Part, Part]:
 
     def half(*, later: bool) -> Part:
         signs = {
-            kind: [sign for sign in found if kind == "roster" or (sign.line > last.line) == later]
-            for kind, found in part.signs.items()
+            kind: [sign for sign in part.marked(kind) if kind == "roster" or (sign.line > last.line) == later]
+            for kind in part.kinds
         }
-        return replace(part, events=[event for event in part.events if (event.line > last.line) == later], signs=signs)
+        events = [event for event in part.events if (event.line > last.line) == later]
+        return replace(part.with_marked(signs), events=events)
 
     first, second = half(later=False), half(later=True)
     worked_later = part.life.progress > last.life.progress

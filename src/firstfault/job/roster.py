@@ -52,14 +52,14 @@ class Roster:
         speakers = sightings.speakers
         self._places = places_of(parts)
         self._spellings = other_spellings(speakers)
-        self._tasks_are_ranks = not any("launch" in part.signs for part in parts) and all(map(_is_own_task, speakers))
+        self._tasks_are_ranks = not any("launch" in part.kinds for part in parts) and all(map(_is_own_task, speakers))
         self._residents = self._ranks_by_node(parts)
         self._register = Register()
         self._drafts = self._enter(sightings)
         self.world = size.world
         self.whole = size.nodes == 1  # the launcher says that this node is all there is
         self.one_node = (size.nodes or 1) == 1 and on_one_node(self._register.drafts)
-        self.filtered = any("filtered" in sign.values for part in parts for sign in part.signs.get("roster", ()))
+        self.filtered = any("filtered" in sign.values for part in parts for sign in part.marked("roster"))
         self._number()
         self._name_hosts(sightings)
         self._actors = self._settle()
@@ -152,7 +152,7 @@ class Roster:
         return {
             (self._places[part], sign.speaker.node, sign.speaker.task): range(int(node) * size, (int(node) + 1) * size)
             for part in parts
-            for sign in part.signs.get("roster", ())
+            for sign in part.marked("roster")
             if (node := sign.values.get("node_rank")) and (size := int(sign.values.get("per_node", 0)))
         }
 

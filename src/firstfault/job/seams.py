@@ -186,7 +186,7 @@ def _side(pieces: list[Part], events: Iterable[Event], knowledge: Knowledge) -> 
         ended=next((piece.ended for piece in reversed(pieces) if piece.ended), None),
         logged=life.logged,
         progress=life.progress,
-        signs={kind for piece in pieces for kind in piece.signs if finished or kind != "completed"},
+        signs={kind for piece in pieces for kind in piece.kinds if finished or kind != "completed"},
         roles=list(dict.fromkeys(role for event in events if (role := _role_if_serious(event, knowledge)))),
         died=any(event.form in DEATHS for event in events),
         judged=_has_verdict(events, knowledge),

@@ -97,9 +97,8 @@ class Sightings:
 def seen_in(part: Part) -> dict[Speaker, None]:
     """In the order of the lines. NOBODY stands for the file's owner."""
     seen = dict.fromkeys((NOBODY, *part.speakers))
-    for signs in part.signs.values():
-        for sign in signs:
-            seen[sign.speaker] = None
+    for sign in part.signs:
+        seen[sign.speaker] = None
     authors: dict[int, Speaker] = {}
     workers: list[Speaker] = []
     for event in part.events:

@@ -36,7 +36,7 @@ def _not_relaunched(parts: list[Part]) -> list[Part]:
     launched = {
         part: (sign.speaker.host, sign.time)
         for part in parts
-        if part.signs
+        if "launch" in part.kinds
         for sign in part.marked("launch")
         if "host" in sign.values and sign.time
     }

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import hyperscan
 import msgspec
+from msgspec.structs import replace
 
 from firstfault.knowledge.catalogue import Catalogue
 from firstfault.knowledge.masks import MASKS
@@ -29,7 +30,8 @@ def cached_catalogue(paths: Sequence[Path]) -> Catalogue:
             catalogue = msgspec.msgpack.decode(stored[4:], type=Catalogue)
             # A home folder may be shared with hosts whose processor lacks what this database needs.
             hyperscan.Scratch(hyperscan.loadb(catalogue.scan_database, hyperscan.HS_MODE_BLOCK))
-            return catalogue
+            # The packed rules are views, which would keep the whole file in memory.
+            return replace(catalogue, rules={name: packed.copy() for name, packed in catalogue.rules.items()})
 
     from firstfault.knowledge.build import build_catalogue, read_entries
 

@@ -116,7 +116,7 @@ class Event(Struct, omit_defaults=True, gc=False):
 
     line: int
     text: str
-    message: str
+    wording: str | int  # its message, or where in `text` that begins
     template: str  # the message without what varies in it
     speaker: Speaker
     form: Form
@@ -141,9 +141,19 @@ class Event(Struct, omit_defaults=True, gc=False):
     after: tuple[str, ...] = ()
 
     @property
+    def message(self) -> str:
+        """Without the line's prefixes."""
+        return self.text[self.wording :] if isinstance(self.wording, int) else self.wording
+
+    @property
     def is_verdict(self) -> bool:
         """Whether it tells how another process ended."""
         return any(name.startswith(("subject_", "exit_code")) for name in self.values)
+
+
+def wording_of(message: str, text: str) -> str | int:
+    """Spares each of thousands of events a second copy of its words."""
+    return len(text) - len(message) if text.endswith(message) else message
 
 
 class Sign(Struct, omit_defaults=True, gc=False):

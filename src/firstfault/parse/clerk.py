@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from firstfault.knowledge.base import Knowledge, Match
 from firstfault.knowledge.schema import Marker, Rule
-from firstfault.model.digest import TOLD_BY_RULES, Event, Form, Speaker
+from firstfault.model.digest import TOLD_BY_RULES, Event, Form, Speaker, wording_of
 from firstfault.parse.grammar import Grammar
 from firstfault.parse.journal import Journal
 from firstfault.parse.lines import Line
@@ -58,10 +58,11 @@ class Clerk:
         journal = self.journal
         if values:
             speaker = speaker.over(Speaker.from_values(values, fields=TOLD_BY_RULES))
+        text = around(line.text, rules[0][1].from_end if rules else len(line.text))
         return Event(
             line=line.number,
-            text=around(line.text, rules[0][1].from_end if rules else len(line.text)),
-            message=line.message[:LONGEST_TEXT].strip(),
+            text=text,
+            wording=wording_of(line.message[:LONGEST_TEXT].strip(), text),
             template=self.knowledge.masks.template(line.message),
             speaker=speaker,
             form=form,

@@ -33,6 +33,7 @@ class Insight(IntEnum):
 
 
 _INSIGHTS = {insight.name.lower(): insight for insight in Insight}
+_NOBODY: list[Actor] = []
 
 
 class Incident(Struct, frozen=True, eq=False, gc=False):
@@ -108,6 +109,8 @@ class Incident(Struct, frozen=True, eq=False, gc=False):
 
 
 def incidents_of(part: Part, knowledge: Knowledge, roster: Roster) -> list[Incident]:
+    if len(part.events) == 1:  # as in most of a large job's files
+        return [incident] if (incident := incident_of(part, part.events, knowledge, roster)) else []
     records: dict[int, list[Event]] = {}
     grouped: list[list[Event]] = []
     for event in part.events:
@@ -147,7 +150,7 @@ def incident_of(part: Part, events: list[Event], knowledge: Knowledge, roster: R
     event, rule, insight, speaker = best.event, best.rule, best.insight, best.event.speaker.over(speaker)
     if insight == Insight.NOISE:
         return None
-    subjects = roster.subjects(part, speaker, event.values) if event.values else []
+    subjects = (roster.subjects(part, speaker, event.values) if event.values else None) or _NOBODY
     if rule:
         role, category, scope = rule.role, rule.category or "unknown", rule.scope
     else:

@@ -56,7 +56,7 @@ def divergence_of(job: Job) -> Divergence | None:
     event = Event(
         line=first.line,
         text=first.text,
-        message=first.text,
+        wording=first.text,
         template=rule,
         speaker=Speaker(*first.who),
         form="error",

@@ -27,6 +27,8 @@ def with_torn_marked(incidents: list[Incident]) -> list[Incident]:
             copies = [whole[longer] for longer in messages[place : place + 1] if longer.startswith(message)]
         if copies and copies[0].insight >= piece.insight:
             kinds[message] = copies[0].kind
+    if not kinds:
+        return incidents
     return [replace(i, torn=True, kind=kinds[i.event.message]) if i.event.message in kinds else i for i in incidents]
 
 

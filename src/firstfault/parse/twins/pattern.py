@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from firstfault.knowledge.base import Knowledge
-from firstfault.model.digest import NOBODY, TOLD_BY_RULES, Digest, Event, Life, Segment, Sign, Speaker
+from firstfault.model.digest import NOBODY, TOLD_BY_RULES, Digest, Event, Life, Segment, Sign, Speaker, wording_of
 from firstfault.model.time import Stamp
 from firstfault.parse.clerk import LONGEST_TEXT
 from firstfault.parse.gaps import ProgressFinder
@@ -26,6 +26,7 @@ from firstfault.parse.twins.stencils import Said, Stencil
 
 NUMERALS = b"0123456789abcdef .+-" + "█▉▊▋▌▍▎▏".encode()  # a bar too is a number
 STRETCH = 6  # times that the output between two events may be longer or shorter, as it is counted in proportion
+MOST_QUOTED = 300  # logs of one pattern whose errors keep the lines around them
 
 _SPEAKER = attrgetter("speaker")
 
@@ -46,7 +47,7 @@ class _Twin(Struct, gc=False):
     log: Short
     lines: list[str]  # of its passages
     segment: Segment  # the model's, with the twin's line numbers
-    said: dict[int, Said] = {}
+    said: dict[int, Said]
     stamps: dict[Clock, Stamp] = {}
 
 
@@ -70,6 +71,7 @@ class Pattern:
         self._stretched = lru_cache(maxsize=1000)(
             partial(_stretched, digest.segments[0], len(model.raw), self._passages)
         )
+        self._made = 0
         if self.digests_of([log]) != [digest]:
             raise UnlikeError
 
@@ -80,14 +82,22 @@ class Pattern:
     def _aligned(self, log: Short) -> _Twin:
         text, gaps = self._passages.cut(log)
         lines = text.decode(log.encoding, "replace").split("\n")
+        if len(lines) != len(self._passages.numbers):
+            raise UnlikeError
+        said = {}
+        if self._host:
+            number, host = self._host
+            at, stencil = self._stencils[number]
+            said[number] = line = stencil.read(lines[at])
+            text = text.replace((line.speaker.host or host).encode(), host.encode())
         if not self._is_alike(text, lines):
             raise UnlikeError
-        return _Twin(log, lines, self._stretched(self._passages.shifts(log.data, gaps)))
+        return _Twin(log, lines, self._stretched(self._passages.shifts(log.data, gaps)), said)
 
     def _read(self, twin: _Twin) -> _Twin:
         lines, said, stamps = twin.lines, twin.said, twin.stamps
         for number, at, stencil in self._said:
-            said[number] = stencil.read(lines[at])
+            said[number] = said.pop(number) if number in said else stencil.read(lines[at])
         for number, captures in self._model.doubtful.items():
             captures.of(said[number])
         for clock in self._model.clocks:
@@ -98,6 +108,7 @@ class Pattern:
 
     def _digest_of(self, twin: _Twin) -> Digest:
         log, segment, stamps, model = twin.log, twin.segment, twin.stamps, self._model
+        self._made += 1
         events = segment.events and [*map(self._event, repeat(twin), segment.events, model.events)]
         voices = dict.fromkeys(map(_SPEAKER, (*twin.said.values(), *events)))
         voices.pop(NOBODY, None)
@@ -117,11 +128,6 @@ class Pattern:
         return replace(self._digest, file=log.name, name=log.name, owner=owner, segments=[segment], attempt=log.attempt)
 
     def _is_alike(self, text: bytes, lines: list[str]) -> bool:
-        if len(lines) != len(self._passages.numbers):
-            return False
-        if self._host:
-            (at, stencil), host = self._stencils[self._host[0]], self._host[1]
-            text = text.replace((stencil.read(lines[at]).speaker.host or host).encode(), host.encode())
         if not all(map(str.endswith, map(lines.__getitem__, self._frames), self._endings)):
             return False
         if (outline := text.translate(None, NUMERALS)) == self._outline:
@@ -138,20 +144,20 @@ class Pattern:
     def _event(self, twin: _Twin, event: Event, origin: Origin) -> Event:
         lines, said, stamps = twin.lines, twin.said, twin.stamps
         number, line = origin.line, said[origin.line]
-        values, message = origin.captures.of(line), line.message[:LONGEST_TEXT].strip()
+        values, wording = origin.captures.of(line), wording_of(line.message[:LONGEST_TEXT].strip(), line.text)
         speaker = said[origin.author].speaker.over(line.speaker) if origin.author else line.speaker
-        is_same = message == event.message
+        is_same, quotes = line.message == self._model.lines[number].message, self._made <= MOST_QUOTED
         return replace(
             event,
             text=line.text,
-            message=event.message if is_same else message,
+            wording=event.wording if wording == event.wording else wording,
             template=event.template if is_same else self._masks.template(line.message),
             speaker=speaker.over(Speaker.from_values(values, fields=TOLD_BY_RULES)) if values else speaker,
             values=event.values if values == event.values else values,
             time=("time" in values and read_stamp(values["time"])) or stamps.get(origin.time),
             arrived=stamps.get(origin.arrived),
-            before=event.before and self._quoted(lines, range(number - len(event.before), number)),
-            after=event.after and self._quoted(lines, range(number + 1, number + 1 + len(event.after))),
+            before=self._quoted(lines, range(number - len(event.before), number)) if quotes else (),
+            after=self._quoted(lines, range(number + 1, number + 1 + len(event.after))) if quotes else (),
             rest=event.rest and tuple(said[number + n].message[:LONGEST_TEXT] for n, _ in enumerate(event.rest, 1)),
         )
 
