@@ -63,7 +63,9 @@ def spare_logs(output: Path | None, paths: Iterable[str]) -> None:
 
 def deliver(text: str, output: Path | None = None) -> None:
     """Write a result as UTF-8, whatever the locale says. A reader that stops early, such as `head`, is no error."""
-    data = (text.rstrip("\n") + "\n").encode(errors="replace")
+    data = text.rstrip("\n").encode(errors="replace")
+    del text  # the JSON of a large job runs to megabytes
+    data += b"\n"
     try:
         if output:
             output.write_bytes(data)

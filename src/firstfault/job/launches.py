@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -25,13 +26,14 @@ def split_launches(digests: Sequence[Digest], knowledge: Knowledge) -> list[list
     passing = passing_rules(knowledge)
     logs: list[list[Part]] = []
     shared: list[Part] = []
+    is_of_hosts = cache(lambda rule: rule and knowledge.rules[rule].scope == "host")
     for digest in digests:
         parts = uncut(digest, knowledge)
-        events = [event for part in parts for event in part.events]
+        events = parts[0].events if len(parts) == 1 else [event for part in parts for event in part.events]
         rules = {event.rule for event in events}
         if not rules.isdisjoint(passing):
             parts = [without_past_states(part, passing, knowledge) for part in parts]
-        if any(rule and knowledge.rules[rule].scope == "host" for rule in rules) and _is_host_log(parts, knowledge):
+        if any(map(is_of_hosts, rules)) and _is_host_log(parts, knowledge):
             shared += parts
         elif len(parts) == 1 and len(events) < 2 and parts[0].kinds.keys().isdisjoint(("completed", "shutdown")):
             logs.append(parts)  # most of a large job's files

@@ -36,9 +36,9 @@ def places_of(parts: list[Part]) -> dict[Part, Place]:
 
     def place_of(part: Part) -> Place:
         folder = _folder_of(part)
-        return supervisor_of(folder) or (
-            worker_in(folder) if part.one_process else (_numbered(folder), _stem(part.digest.name))
-        )
+        if supervised and (place := supervisor_of(folder)):
+            return place
+        return worker_in(folder) if part.one_process else (_numbered(folder), _stem(part.digest.name))
 
     return {part: place_of(part) for part in parts}
 

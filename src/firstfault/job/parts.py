@@ -59,15 +59,19 @@ def _places(kinds: tuple[str, ...], counts: tuple[int, ...]) -> Mapping[str, sli
 
 
 def part_of(digest: Digest, segment: Segment, knowledge: Knowledge) -> Part:
-    marked: dict[str, list[Sign]] = {}
-    for sign in segment.signs:
-        marked.setdefault(knowledge.markers[sign.marker].kind, []).append(sign)
-    signs, kinds = laid_out(marked)
+    signs = segment.signs
+    if len(signs) < 2:  # as in most of a large job's files, which then need no list of their own
+        kinds = _places((knowledge.markers[signs[0].marker].kind,), (1,)) if signs else _places((), ())
+    else:
+        marked: dict[str, list[Sign]] = {}
+        for sign in signs:
+            marked.setdefault(knowledge.markers[sign.marker].kind, []).append(sign)
+        signs, kinds = laid_out(marked)
     return Part(
         digest,
         segment.line,
         segment.events,
-        signs if len(kinds) > 1 else segment.signs,
+        signs,
         kinds,
         segment.speakers,
         segment.life_at_start,

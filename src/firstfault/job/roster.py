@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from firstfault.job.hosts import hosts_in_paths, other_spellings
 from firstfault.job.joining import Clue, Draft, Node, Register, numbered_by_neighbours, on_one_node
-from firstfault.job.nodes import places_of
+from firstfault.job.nodes import Place, places_of
 from firstfault.job.parts import Part
 from firstfault.job.sightings import Sighting, Sightings, named_in, size_of, subjects_in
 from firstfault.model.digest import NOBODY, Speaker
@@ -65,7 +65,6 @@ class Roster:
         self._actors = self._settle()
         self.actors = list(dict.fromkeys(self._actors.values()))
         self.hosts = tuple(sorted({actor.host or "" for actor in self.actors} - {""}))
-        self._ranks = {rank: actor for actor in self.actors[::-1] if (rank := self.rank_of(actor)) is not None}
         self._strangers: dict[Hashable, Actor] = {}
 
     def find(self, part: Part, speaker: Speaker) -> Actor | None:
@@ -78,7 +77,8 @@ class Roster:
         return self._actors[draft] if draft else self._stranger(clue.facts, clue.node)
 
     def subjects(self, part: Part, speaker: Speaker, values: Mapping[str, str]) -> list[Actor]:
-        return [actor for subject in subjects_in(values, speaker) if (actor := self.find(part, subject))]
+        named = subjects_in(values, speaker)
+        return [actor for subject in named if (actor := self.find(part, subject))] if named else []
 
     def peers(self, waiter: Actor | None, values: Mapping[str, str]) -> list[Actor]:
         peers = []
@@ -102,6 +102,10 @@ class Roster:
         return tuple(sorted({rank for actor in actors if (rank := self.rank_of(actor)) is not None}))
 
     @cached_property
+    def _ranks(self) -> dict[int, Actor]:
+        return {rank: actor for actor in self.actors[::-1] if (rank := self.rank_of(actor)) is not None}
+
+    @cached_property
     def _devices(self) -> dict[tuple[str | None, int], Actor]:
         return {(a.facts.host, a.facts.device): a for a in self.actors[::-1] if a.facts.device is not None}
 
@@ -121,7 +125,7 @@ class Roster:
         if self._tasks_are_ranks and facts.rank is None and facts.task is not None:
             facts = replace(facts, rank=facts.task)
         relay = facts.node or (part.speakers[0].node if part.one_process and part.speakers else None)
-        node = (self._places[part], relay, None if self._tasks_are_ranks else facts.task)
+        node = _node(self._places[part], relay, None if self._tasks_are_ranks else facts.task)
         if relay and facts.rank is None and (ranks := self._residents.get(node)) and not ranks[1:]:
             facts = replace(facts, rank=ranks.start)  # the only worker on its node
         clue = Clue(facts, node, part.one_process or _is_of_stack_dumps(part))
@@ -189,6 +193,12 @@ class Roster:
                 first.facts = first.facts.over(draft.facts)
         actors = {first: Actor(first.facts, first.node) for first in firsts.values()}
         return {draft: actors[first] for draft, first in kept.items()}
+
+
+@lru_cache(maxsize=16)
+def _node(place: Place, relay: str | None, task: int | None) -> Node:
+    """One for all of its processes."""
+    return place, relay, task
 
 
 def _is_of_stack_dumps(part: Part) -> bool:

@@ -69,9 +69,9 @@ class Cut(NamedTuple):
 
 
 def uncut(digest: Digest, knowledge: Knowledge) -> list[Part]:
+    if len(digest.segments) == 1:
+        return [part_of(digest, digest.segments[0], knowledge)]
     pieces = [part_of(digest, segment, knowledge) for segment in digest.segments]
-    if len(pieces) == 1:
-        return pieces
     pieces = [*starmap(_without_carried, pairwise(pieces)), pieces[-1]]
     last_verdict = max((piece.line for piece in pieces if _has_verdict(piece.events, knowledge)), default=0)
     is_undone = is_false_in_own_file if pieces[0].one_process else is_false

@@ -46,16 +46,20 @@ def named_in(values: Mapping[str, str], prefix: str) -> list[Speaker]:
 
 def subjects_in(values: Mapping[str, str], speaker: Speaker) -> list[Speaker]:
     """A launcher speaks of the workers beside it."""
-    named = named_in(values, "subject_")
-    beside = Speaker(node=speaker.node, task=speaker.task) if named else NOBODY
+    if not (named := named_in(values, "subject_")):
+        return []
+    beside = Speaker(node=speaker.node, task=speaker.task)
     return [subject.over(beside) for subject in named]
 
 
 def size_of(parts: list[Part]) -> Size:
-    signs = [(part, sign) for part in parts if part.signs for sign in part.marked("roster")]
+    signs = [(part, sign) for part in parts if "roster" in part.kinds for sign in part.marked("roster")]
+
+    told = [sign.values for _, sign in signs]
+    names = set().union(*told)
 
     def largest(name: str) -> int | None:
-        found = {sign.values.get(name, "") for _, sign in signs}
+        found = {values.get(name, "") for values in told} if name in names else ()
         return max((int(text) for text in found if text.isdecimal() and len(text) < 7), default=None)
 
     last_rank, group = largest("last_rank"), largest("group_size") or 0
@@ -77,10 +81,13 @@ class Sightings:
 
     def __init__(self, members: list[Sighting], parts: list[Part]) -> None:
         self._turns: list[tuple[list[Part], list[Speaker]]] = [([], []) for _ in range(8)]
+        alone: dict[Part, Speaker | None] = {}  # a log's only member
         for part, speaker in members:
             self._add(part, (speaker,))
+            alone[part] = None if part in alone else speaker
         for part in parts:
-            self._add(part, seen_in(part))
+            member = alone.get(part)
+            self._add(part, _beyond(member, part) if member else seen_in(part))
         self.speakers = [*chain.from_iterable(speakers for _, speakers in self._turns)]
 
     def __iter__(self) -> Iterator[Sighting]:
@@ -94,6 +101,14 @@ class Sightings:
             speakers.append(speaker)
 
 
+def _beyond(member: Speaker, part: Part) -> Iterable[Speaker]:
+    """Without those that only repeat some of what is known of the log's one process."""
+    seen, owner = seen_in(part), part.digest.owner
+    if member.node or member.task is not None or (owner is not NOBODY and owner.over(member) != member.over(owner)):
+        return seen
+    return [one for one in seen if (one.rank is None and not one.pid) or one.over(member) != member]
+
+
 def seen_in(part: Part) -> dict[Speaker, None]:
     """In the order of the lines. NOBODY stands for the file's owner."""
     seen = dict.fromkeys((NOBODY, *part.speakers))
@@ -103,10 +118,11 @@ def seen_in(part: Part) -> dict[Speaker, None]:
     workers: list[Speaker] = []
     for event in part.events:
         # One line of a record may give the rank, and another the pid.
+        seen[event.speaker] = None
         author = authors.setdefault(event.record, event.speaker)
         if author is not event.speaker and event.speaker.rank in (None, author.rank):
-            authors[event.record] = author.over(event.speaker)
-        seen[event.speaker] = seen[authors[event.record]] = None
+            author = authors[event.record] = author.over(event.speaker)
+            seen[author] = None
         if "subject_" in " ".join(event.values):
             subjects = subjects_in(event.values, event.speaker)
             seen |= dict.fromkeys(subjects)

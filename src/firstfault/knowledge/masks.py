@@ -20,6 +20,7 @@ class Masks:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = [pattern.encode() for pattern in patterns]
         self._template = lru_cache(maxsize=5000)(self._masked)
+        self._word = lru_cache(maxsize=2000)(self._masked_word)
         self._parts = lru_cache(maxsize=500)(self._cut)
 
     @cached_property
@@ -46,7 +47,14 @@ class Masks:
         return [*starmap(slice, pairwise(accumulate(map(len, self._any.split(shape)), initial=0)))]
 
     def _masked(self, message: bytes) -> str:
-        return self._any.sub(MASKED, message).decode(errors="replace").strip()
+        """A new id makes a new message, of which all the other words are known."""
+        masked = (
+            b" ".join(map(self._word, message.split(b" "))) if message.isascii() else self._any.sub(MASKED, message)
+        )
+        return masked.decode(errors="replace").strip()
+
+    def _masked_word(self, word: bytes) -> bytes:
+        return self._any.sub(MASKED, word)
 
 
 def read_masks() -> tuple[str, ...]:

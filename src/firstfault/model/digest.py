@@ -70,7 +70,7 @@ class Speaker(Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True
             values = {name[len(prefix) :]: value for name, value in values.items() if name.startswith(prefix)}
         texts = [""] * len(_PLACES)
         for name in values:
-            if name in fields:
+            if name in fields and values[name]:
                 texts[_PLACES[name]] = values[name]
         return speaker_of(*texts)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -42,9 +42,9 @@ class Formats:
         if (choice := self._choose(head)) is None:
             return None
         expression = compiled(choice[1])
-        found = expression.search(head) if self._anywhere else expression.match(head)
-        # A trailing underscore lets one pattern capture a value in two places.
-        spans = ((name.rstrip("_"), found.span(group)) for name, group in expression.groupindex.items())
+        subject = head.encode() if head.isascii() else head  # RE2's wrapper is slow to turn bytes' places into a text's
+        found = expression.search(subject) if self._anywhere else expression.match(subject)
+        spans = [(name, found.span(group)) for name, group in _groups_of(choice[1])]
         slices = {name: slice(start + low, start + high) for name, (low, high) in spans if low >= 0}
         return Fit(choice[0], slices, start + found.end())
 
@@ -55,3 +55,9 @@ class Formats:
                 if not (entry.unless and any_found(entry.unless, head)):
                     return entry, pattern
         return None
+
+
+@cache
+def _groups_of(pattern: str) -> list[tuple[str, int]]:
+    """A trailing underscore lets one pattern capture a value in two places."""
+    return [(name.rstrip("_"), group) for name, group in compiled(pattern).groupindex.items()]

@@ -18,7 +18,7 @@ MOST_DETAILED = 100
 TELLING_PLACES = (0, -1, 1, -2, 2, -3, 3, -4, 4, 5, 6, 7)  # the first ranks, and the last
 RARE = 20  # a word that is in fewer than one of so many kinds of name
 
-_WORD = re.compile(rb"[A-Za-z]{3,}")  # shorter ones recur by chance in the random part of a pod's name
+_WORD = re.compile(rb"[A-Za-z]+")
 
 
 def with_briefs(sources: Sequence[Source]) -> Sequence[Source]:

@@ -41,7 +41,7 @@ class Desk:
     def read_apart(self, sources: Sequence[Source]) -> None:
         """Each step is done for several before the next, which keeps its code and tables in the processor's cache."""
         bench = self._bench
-        files = [(source, small_file(source, bench.open)) for source in sources]
+        files = [(source, small_file(bench.located(source))) for source in sources]
         twins = self._delivery.twins_among({source.name: data for source, data in files if data and source.brief})
         for source, data in files:
             if source.name in twins:

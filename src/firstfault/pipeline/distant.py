@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import threading
 from contextlib import AbstractContextManager
@@ -49,14 +48,15 @@ class _DistantWorkbench(Workbench):
             raise InputError(OTHER_RULES)
         super().__init__(knowledge, options)
 
+    def located(self, source: Source) -> Source:
+        return source if source.kind == "url" else replace(source, location=str(Path(self.order.home, source.location)))
+
     def open(self, source: Source) -> AbstractContextManager[IO[bytes]]:
         try:
-            if source.kind == "url":
-                return super().open(source)
-            path = Path(self.order.home, source.location)
-            if path.stat().st_size < source.size:  # logs only grow
+            here = self.located(source)
+            if source.kind != "url" and Path(here.location).stat().st_size < source.size:  # logs only grow
                 raise UnseenError(source, OTHER_FILE)
-            return super().open(replace(source, location=os.fspath(path)))
+            return super().open(here)
         except OSError as error:
             raise UnseenError(source, in_words(error)) from None
 

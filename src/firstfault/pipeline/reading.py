@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import TypeVar
 
 from firstfault.model.report import Skipped
@@ -69,8 +69,8 @@ def reading_tasks(sources: Sequence[Source]) -> Iterator[Task[Reading]]:
     most = BATCH_COST * min(1 + len(sources) // THOUSANDS, LARGEST_BATCH)  # each batch must learn its twins anew
     for pinned, neighbours in groupby(rotations(with_briefs(sources)), lambda parts: parts[0].kind == "pipe"):
         for batch in in_batches(neighbours, _cost_of_all, most):
-            size = sum(source.size for parts in batch for source in parts)
-            yield Task(partial(_read_batch, batch), sum(map(_cost_of_all, batch)), size, pinned)
+            members = [*chain(*batch)]
+            yield Task(partial(_read_batch, batch), _cost_of_all(members), sum(each.size for each in members), pinned)
 
 
 def read_sources(sources: Sequence[Source], bench: Workbench) -> Reading:
@@ -78,7 +78,7 @@ def read_sources(sources: Sequence[Source], bench: Workbench) -> Reading:
 
 
 def _cost_of_all(parts: Sequence[Source]) -> int:
-    return sum(map(cost_of, parts))
+    return cost_of(parts[0]) if len(parts) == 1 else sum(map(cost_of, parts))
 
 
 def _read_batch(batch: Sequence[Sequence[Source]], bench: Workbench) -> Reading:

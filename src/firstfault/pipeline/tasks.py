@@ -41,6 +41,10 @@ class Workbench:
         self.threads = threads
         self.on_bytes: OnBytes | None = None
 
+    def located(self, source: Source) -> Source:
+        """Where it lies from here."""
+        return source
+
     def open(self, source: Source) -> AbstractContextManager[IO[bytes]]:
         return open_source(source)
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from firstfault.job.roster import Actor, Roster
 from firstfault.model.digest import Event
@@ -17,7 +17,7 @@ COUNTERS = ("seq", "enqueued", "completed")
 PAIRWISE = ("send", "recv", "coalesced")
 
 
-class Position(NamedTuple):
+class Position(Struct, gc=False):
     """Where one rank stood in one group."""
 
     actor: Actor
@@ -72,8 +72,8 @@ def _positions(incidents: list[Incident]) -> Iterator[Position]:
 
 
 def _counts(values: dict[str, str]) -> bool:
-    counters = [values[name] for name in COUNTERS if name in values]
-    return bool(counters) and all(counter.lstrip("-").isdecimal() for counter in counters)
+    numeric = [values[name].lstrip("-").isdecimal() for name in COUNTERS if name in values]
+    return bool(numeric) and all(numeric)
 
 
 def _is_comparable(position: Position) -> bool:
@@ -87,9 +87,9 @@ def _never_issued(positions: list[Position], waiters: set[Actor]) -> Finding | N
     awaited = _awaited(positions, waiters)
     anywhere = awaited.get(None) if len(awaited) == 1 else None
     behind: dict[Actor, tuple[int, Incident]] = {}
-    for actor, values, incident, event in positions:
+    for actor, values, incident, event in (astuple(each) for each in positions if "enqueued" in each.values):
         wanted = awaited.get(values["group"], anywhere) if "group" in values else anywhere
-        idle = "enqueued" in values and values["enqueued"] == values.get("completed") and actor not in waiters
+        idle = values["enqueued"] == values.get("completed") and actor not in waiters
         if idle and wanted and 0 <= int(values["enqueued"]) < wanted:
             behind.setdefault(actor, (wanted, replace(incident, event=event)))
     if not behind:
@@ -103,7 +103,7 @@ def _awaited(positions: list[Position], waiters: set[Actor]) -> dict[str | None,
     """The oldest pending collective of each group. Gloo retires one that timed out, so there it is a waiter's last."""
     pending: dict[str | None, int] = {}
     last: dict[str | None, int] = {}
-    for actor, values, _, _ in positions:
+    for actor, values, _, _ in map(astuple, positions):
         group = values.get("group")
         if "seq" in values:
             pending[group] = min(int(values["seq"]), pending.get(group, int(values["seq"])))

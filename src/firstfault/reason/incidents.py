@@ -70,7 +70,7 @@ class Incident(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def is_after_shutdown(self) -> bool:
-        return any(sign.line <= self.event.line for sign in self.part.marked("shutdown"))
+        return "shutdown" in self.part.kinds and any(s.line <= self.event.line for s in self.part.marked("shutdown"))
 
     @property
     def actors(self) -> list[Actor]:

@@ -97,12 +97,14 @@ class Sequels:
     def _clock_ran_on(self, incident: Incident) -> bool:
         """Another log shows later work. It must have started with this one, to be in the same zone."""
         busiest = self._busiest
-        if not busiest or (seconds_from(incident.part.started, busiest.started) or 0) > SAME_ZONE:
+        if not busiest or (seconds_from(incident.event.time, busiest.last_progress) or 0) <= CLOCK_SLACK:
             return False
-        return incident.event.stamped and (seconds_from(incident.event.time, busiest.last_progress) or 0) > CLOCK_SLACK
+        return incident.event.stamped and (seconds_from(incident.part.started, busiest.started) or 0) <= SAME_ZONE
 
 
 def _is_marked_after(incident: Incident, *kinds: str) -> bool:
+    if incident.part.kinds.keys().isdisjoint(kinds):
+        return False
     return any(sign.line > incident.events[-1].line for kind in kinds for sign in incident.part.marked(kind))
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from firstfault.reason.incidents import Incident
 
-STRAY = re.compile(r': : |  File "|Traceback \(|^[\w.]*Error(?:[A-Za-z]|:   )')
+RUN_INTO = re.compile(r"[\w.]*Error(?:[A-Za-z]|:   )")
+_CODE = attrgetter("code")
 
 
 def with_torn_marked(incidents: list[Incident]) -> list[Incident]:
@@ -35,5 +37,6 @@ def with_torn_marked(incidents: list[Incident]) -> list[Incident]:
 def _is_garbled(incident: Incident) -> bool:
     """Another rank's source or type stands before, in or after it."""
     message, name = incident.event.message, incident.event.exception or ""
-    endings = (name, *[frame.code for frame in incident.event.stack if frame.code])
-    return bool(STRAY.search(message)) or not message.startswith(name) or message.rstrip(":").endswith(endings)
+    endings = (name, *filter(None, map(_CODE, incident.event.stack)))
+    stray = ": : " in message or '  File "' in message or "Traceback (" in message or RUN_INTO.match(message)
+    return bool(stray) or not message.startswith(name) or message.rstrip(":").endswith(endings)

@@ -15,4 +15,5 @@ _STEERING = re.compile(f"[{STEERING}]")
 def to_json(value: object, language: Language = "en", *, indent: int = 2) -> str:
     """JSON is also read in terminals, so what could steer one is written as an escape, which parsers undo."""
     encoded = msgspec.json.encode(value, enc_hook=lambda text: text.say(language))
-    return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", msgspec.json.format(encoded, indent=indent).decode())
+    encoded = msgspec.json.format(encoded, indent=indent)
+    return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded.decode())

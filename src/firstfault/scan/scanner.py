@@ -55,13 +55,13 @@ class Scanner:
         return Glance(block, sorted(ends))
 
     def signposts_within(self, data: bytes, start: int, stop: int) -> list[int]:
-        return [start + hit for hit in _hits(self._signposts, data[start:stop])]
+        return _hits(self._signposts, data[start:stop], start)
 
     def hits(self, data: bytes) -> list[int]:
         return _hits(self._everything, data)
 
     def hits_within(self, data: bytes, start: int, stop: int) -> list[int]:
-        return [start + hit for hit in self.hits(data[start:stop])] if start < stop else []
+        return _hits(self._everything, data[start:stop], start) if start < stop else []
 
 
 def literals_in(data: bytes, literals: frozenset[bytes]) -> set[bytes]:
@@ -79,8 +79,8 @@ def _database_of(literals: tuple[bytes, ...]) -> hyperscan.Database:
     return database
 
 
-def _hits(database: hyperscan.Database, data: bytes) -> list[int]:
+def _hits(database: hyperscan.Database, data: bytes, offset: int = 0) -> list[int]:
     ends: list[int] = []
-    database.scan(data, lambda _id, _start, end, _flags, _context: ends.append(end))
+    database.scan(data, lambda _id, _start, end, _flags, _context: ends.append(offset + end))
     ends.sort()
     return ends

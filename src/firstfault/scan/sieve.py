@@ -111,7 +111,8 @@ def hits_of_short_log(glance: Glance, scanner: Scanner, limits: Thresholds) -> l
     start = stop = 0
     for place in (*signposts, len(data)):
         if place - limits.before > stop:
-            found += scanner.hits_within(data, start, stop)
+            if stop:
+                found += scanner.hits_within(data, start, stop)
             start = place - limits.before
         stop = place + limits.after
     return found + scanner.hits_within(data, start, stop)

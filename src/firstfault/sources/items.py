@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 PACKED_RATIO = 30
 _PACKED = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip")
-_NUMBER = re.compile(r"[0-9]{1,20}")
+_NUMBER = re.compile(r"([0-9]{1,20})")
 
 
 class Readable(Protocol):
@@ -116,4 +116,7 @@ def printable(name: str) -> str:
 
 def natural_order(name: str) -> tuple[str, str]:
     """A sort key that puts rank2 before rank10."""
-    return _NUMBER.sub(lambda number: number[0].zfill(20), name), name
+    pieces = _NUMBER.split(name)
+    for at in range(1, len(pieces), 2):
+        pieces[at] = pieces[at].zfill(20)
+    return "".join(pieces), name

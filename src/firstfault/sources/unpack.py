@@ -40,13 +40,16 @@ def unpack(
     return _Unpacker(source, file, encoding, on_bytes).items()
 
 
-def small_file(source: Source, opener: Callable[[Source], AbstractContextManager[IO[bytes]]]) -> bytes | None:
+def small_file(source: Source) -> bytes | None:
     """A short cut, since a job may have many thousands. None if the file must be unpacked like any other."""
     if source.kind != "file" or source.size > limits.SMALL_FILE or needs_closer_look(source.name):
         return None
     try:
-        with opener(source) as file:
-            data = file.read(source.size + 1)
+        descriptor = os.open(source.location, os.O_RDONLY)  # a file object would cost half as much again
+        try:
+            data = os.read(descriptor, source.size + 1)
+        finally:
+            os.close(descriptor)
     except OSError:  # unpacking meets it again, and tells
         return None
     return data if len(data) == source.size else None

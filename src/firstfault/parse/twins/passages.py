@@ -90,7 +90,8 @@ class Passages:
     def shifts(self, data: bytes, gaps: list[tuple[int, int]]) -> tuple[int, ...]:
         """How many more lines than the model a twin has above each passage."""
         shifts = [0]
-        for gap, (start, stop) in zip(self._gaps, gaps, strict=True):
+        for index, gap in enumerate(self._gaps):
+            start, stop = gaps[index]
             if gap.start > self._last_work and self._progress(data, max(start, stop - IDLE_REACH), stop) >= 0:
                 raise UnlikeError
             shifts.append(shifts[-1] + count(data, b"\n", start, stop) - len(gap))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import repeat
+from itertools import compress, repeat
 from operator import attrgetter
 from typing import TypeVar
 
@@ -28,7 +28,7 @@ NUMERALS = b"0123456789abcdef .+-" + "█▉▊▋▌▍▎▏".encode()  # a ba
 STRETCH = 6  # times that the output between two events may be longer or shorter, as it is counted in proportion
 MOST_QUOTED = 300  # logs of one pattern whose errors keep the lines around them
 
-_SPEAKER = attrgetter("speaker")
+_SPEAKER, _RANK = attrgetter("speaker"), attrgetter("rank")
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
@@ -66,7 +66,7 @@ class Pattern:
         self._said = [(number, *self._stencils[number]) for number in model.said]
         self._host = next(((n, host) for n in model.said if (host := model.lines[n].speaker.host)), None)
         # Frames are kept as they are, so even their numbers must be the same.
-        self._frames = [index[number] for number in model.frames]
+        self._is_frame = [*map({*model.frames}.__contains__, self._passages.numbers)]
         self._endings = [model.raw[n - 1][model.raw[n - 1].rfind(model.lines[n].message) :] for n in model.frames]
         self._stretched = lru_cache(maxsize=1000)(
             partial(_stretched, digest.segments[0], len(model.raw), self._passages)
@@ -112,7 +112,7 @@ class Pattern:
         events = segment.events and [*map(self._event, repeat(twin), segment.events, model.events)]
         voices = dict.fromkeys(map(_SPEAKER, (*twin.said.values(), *events)))
         voices.pop(NOBODY, None)
-        if len(voices) > 1 and len({speaker.rank for speaker in voices} - {None}) > 1:
+        if len(voices) > 1 and len({None, *map(_RANK, voices)}) > 2:
             raise UnlikeError
         segment = replace(
             segment,
@@ -124,11 +124,11 @@ class Pattern:
             ended=stamps.get(model.ended),
             last_progress=stamps.get(model.last_progress),
         )
-        owner = segment.speakers[0] if segment.speakers[:1] == [log.owner] else log.owner  # one less to keep
-        return replace(self._digest, file=log.name, name=log.name, owner=owner, segments=[segment], attempt=log.attempt)
+        name = log.name
+        return replace(self._digest, file=name, name=name, owner=log.owner, segments=[segment], attempt=log.attempt)
 
     def _is_alike(self, text: bytes, lines: list[str]) -> bool:
-        if not all(map(str.endswith, map(lines.__getitem__, self._frames), self._endings)):
+        if self._endings and not all(map(str.endswith, compress(lines, self._is_frame), self._endings)):
             return False
         if (outline := text.translate(None, NUMERALS)) == self._outline:
             return True

@@ -99,7 +99,10 @@ class Captures:
             if [found.entry.id for found in matches] != self._entries:
                 raise UnlikeError
             spans = self._known[shape] = [(name, self._span(text, *at)) for name, at in self._places(matches).items()]
-        return {name: intern(text[span]) for name, span in spans} if spans else {}
+        values = {}
+        for name, span in spans:  # a comprehension costs a call
+            values[name] = intern(text[span])
+        return values
 
     def _places(self, matches: list[Match]) -> dict[str, tuple[int, int]]:
         own = (m for m in reversed(matches) if (m.entry.id if isinstance(m.entry, Marker) else "") == self._marker)
