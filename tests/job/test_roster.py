@@ -23,6 +23,14 @@ def pids(roster):
     return {roster.rank_of(actor): actor.facts.pid for actor in roster.actors if actor.is_rank}
 
 
+@pytest.mark.parametrize(("name", "pid", "rank"), [("a", 70, 2), ("rank2", 70, 2), ("rank3", 70, 3), ("a", 71, None)])
+def test_a_line_is_of_its_log_s_one_member_unless_its_pid_or_the_file_s_name_differs(launches, name, pid, rank):
+    [[part]] = launches({f"{name}.log": member("gpu-1", 70, 2) + f"gpu-1:{pid}:9 [0] NCCL WARN {OUT_OF_MEMORY}\n"})
+    found = Roster([part])
+    actor = found.find(part, Speaker(host="gpu-1", pid=pid))
+    assert (actor.facts.rank, actor.facts.pid, actor in found.actors) == (rank, pid, True)
+
+
 @pytest.mark.parametrize(("nodes", "node"), [(1, 0), (2, 0), (2, 1)])
 def test_a_worker_known_by_pid_and_by_rank_is_one_process(roster, nodes, node):
     found = roster(spawned(nodes, node) + traceback(OUT_OF_MEMORY, 2 * node + 1))

@@ -177,6 +177,7 @@ def test_json_records_with_a_time_and_a_message_are_a_log_whatever_they_say(diag
 
 def test_only_so_many_tables_are_opened(diagnosed, monkeypatch):
     opened, plainly = [], Workbench.open
+    monkeypatch.setattr("firstfault.pipeline.desk.small_file", lambda _: None)
     monkeypatch.setattr(Workbench, "open", lambda bench, source: opened.append(source.name) or plainly(bench, source))
     diagnosed({f"data/{n}.csv": "a,b\n1,2\n" for n in range(limits.TABLES + 9)} | {"a.log": steps(3)}, jobs=1)
     assert len(set(opened)) == limits.TABLES + 1
@@ -225,6 +226,7 @@ class Refusing(io.BytesIO):
 @pytest.mark.parametrize(("log", "outcome"), [(steps(3), "no-failure"), (JOB, "failed")])
 def test_a_refused_file_makes_the_verdict_incomplete(diagnosed, monkeypatch, log, outcome):
     plainly = Workbench.open
+    monkeypatch.setattr("firstfault.pipeline.desk.small_file", lambda _: None)  # as it gives for a refused file
     monkeypatch.setattr(Workbench, "open", lambda b, s: Refusing() if s.name.endswith("b.log") else plainly(b, s))
     report = diagnosed({"a.log": log, "b.log": JOB}, jobs=1)
     assert (report.outcome, report.summary[:10], report.summary.zh[:5]) == (outcome, "Incomplete", "结论不完整")

@@ -141,9 +141,9 @@ class Roster:
         drafts: dict[Sighting, Draft] = {}
         for part, speaker in sightings:
             owner, draft = part.digest.owner, None
-            if speaker is NOBODY and owner.rank is not None and owner in part.speakers:
-                continue  # it was entered under its own name
             if speaker is NOBODY:
+                if owner.rank in self._register.ranks and owner == Speaker(owner.rank):
+                    continue  # its file's name adds nothing
                 draft = drafts.get((part, owner))
             if draft is None and (clue := self._clue(part, speaker)):
                 draft = self._register.enter(clue)

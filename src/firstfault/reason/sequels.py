@@ -103,9 +103,8 @@ class Sequels:
 
 
 def _is_marked_after(incident: Incident, *kinds: str) -> bool:
-    if incident.part.kinds.keys().isdisjoint(kinds):
-        return False
-    return any(sign.line > incident.events[-1].line for kind in kinds for sign in incident.part.marked(kind))
+    held = incident.part.kinds.keys() & kinds
+    return bool(held) and any(s.line > incident.events[-1].line for kind in held for s in incident.part.marked(kind))
 
 
 def _within(life: Life, limit: Life) -> bool:
