@@ -133,11 +133,11 @@ def _answer(ask: Callable[[Path], Asked] | None) -> Iterator[Asked | None]:
         yield ask(Path(folder))
 
 
-def render(report: Report, form: str, language: Language, output: Path | None, verbose: bool) -> str:
+def render(report: Report, form: str, language: Language, output: Path | None, verbose: bool) -> str | bytes:
     if form == "json":
-        from firstfault.render.json import to_json
+        from firstfault.render.json import json_bytes
 
-        return to_json(report, language)
+        return json_bytes(report, language)
     if form == "markdown":
         from firstfault.render.markdown import render_markdown
 

@@ -61,16 +61,16 @@ def spare_logs(output: Path | None, paths: Iterable[str]) -> None:
         raise InputError(IS_INPUT.fill(path=output))
 
 
-def deliver(text: str, output: Path | None = None) -> None:
+def deliver(text: str | bytes, output: Path | None = None) -> None:
     """Write a result as UTF-8, whatever the locale says. A reader that stops early, such as `head`, is no error."""
-    data = text.rstrip("\n").encode(errors="replace")
-    del text  # the JSON of a large job runs to megabytes
-    data += b"\n"
+    data = text if isinstance(text, bytes) else text.rstrip("\n").encode(errors="replace")
     try:
         if output:
-            output.write_bytes(data)
+            with output.open("wb") as file:
+                file.writelines((data, b"\n"))
         elif sys.stdout:
             click.echo(data, nl=False)
+            click.echo(b"")  # apart, since the JSON of a large job is too long to copy
         else:
             raise OSError(errno.EBADF, os.strerror(errno.EBADF))
     except OSError as error:

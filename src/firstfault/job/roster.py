@@ -185,14 +185,14 @@ class Roster:
     def _settle(self) -> dict[Draft, Actor]:
         """Drafts that turn out to have one rank are one process."""
         firsts: dict[Hashable, Draft] = {}
-        kept: dict[Draft, Draft] = {}
+        merged: dict[Draft, Draft] = {}
         for draft in self._register.drafts:
             rank = draft.facts.local_rank if draft.facts.rank is None and self.one_node else draft.facts.rank
-            first = kept[draft] = firsts.setdefault(draft if rank is None else rank, draft)
-            if first is not draft:
-                first.facts = first.facts.over(draft.facts)
+            if (first := firsts.setdefault(draft if rank is None else rank, draft)) is not draft:
+                first.facts, merged[draft] = first.facts.over(draft.facts), first
         actors = {first: Actor(first.facts, first.node) for first in firsts.values()}
-        return {draft: actors[first] for draft, first in kept.items()}
+        actors.update([(draft, actors[first]) for draft, first in merged.items()])
+        return actors
 
 
 @lru_cache(maxsize=16)

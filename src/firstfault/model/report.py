@@ -39,7 +39,7 @@ ABRIDGED = Text(
 )
 
 
-class Process(Struct, frozen=True):
+class Process(Struct, frozen=True, gc=False):
     """A process of the job; None stands for what the logs do not say."""
 
     rank: int | None = None

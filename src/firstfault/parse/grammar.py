@@ -17,6 +17,7 @@ DEEPEST_NESTING = 8
 MOST_GLUED = 16
 LONGEST_GLUED = 1 << 16
 PATH_REACH = 400
+MOST_PATHS = 200  # shapes of them to remember; a host's files come one after another
 CONTAINER_REACH = 200
 LEARNED = "(learned)"  # an id that no rule file can use
 
@@ -59,7 +60,7 @@ class Grammar:
         self._glue = "|".join(glued)
         self._wrapped = by_shape(lambda text: text.startswith('{"') or self.containers.fits(text))
         self._layouts = by_shape(self._lay_out)
-        self._fit_path = by_shape(self._paths.fit)
+        self._fit_path = by_shape(self._paths.fit, MOST_PATHS)
 
     def may_be_wrapped(self, text: str) -> bool:
         """Whether a container's prefix may open this line."""

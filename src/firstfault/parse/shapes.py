@@ -12,7 +12,7 @@ MOST_SHAPES = 5000
 Answer = TypeVar("Answer")
 
 
-def by_shape(ask: Callable[[str], Answer]) -> Callable[[str], Answer]:
+def by_shape(ask: Callable[[str], Answer], most: int = MOST_SHAPES) -> Callable[[str], Answer]:
     """Remembers the answers of a function that cannot tell one digit from another."""
     answers: dict[bytes, Answer] = {}
 
@@ -21,7 +21,7 @@ def by_shape(ask: Callable[[str], Answer]) -> Callable[[str], Answer]:
         try:
             return answers[shape]
         except KeyError:
-            if len(answers) >= MOST_SHAPES:
+            if len(answers) >= most:
                 answers.clear()
             answer = answers[shape] = ask(text)
             return answer
