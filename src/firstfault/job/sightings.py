@@ -104,9 +104,9 @@ class Sightings:
 def _beyond(member: Speaker, part: Part) -> Iterable[Speaker]:
     """Without those that only repeat some of what is known of the log's one process."""
     seen, owner = seen_in(part), part.digest.owner
-    if member.node or member.task is not None or (owner is not NOBODY and owner.over(member) != member.over(owner)):
+    if member.node or member.task is not None or not (owner.is_within(member) or owner.is_within(member.over(owner))):
         return seen
-    return [one for one in seen if (one.rank is None and not one.pid) or one.over(member) != member]
+    return [one for one in seen if (one.rank is None and not one.pid) or not one.is_within(member)]
 
 
 def seen_in(part: Part) -> dict[Speaker, None]:

@@ -63,6 +63,19 @@ class Speaker(Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True
         )
         return self if both == self else other if both == other else both
 
+    def is_within(self, other: Speaker) -> bool:
+        """Whether the other says all that this does."""
+        return (
+            (self.rank is None or self.rank == other.rank)
+            and (self.local_rank is None or self.local_rank == other.local_rank)
+            and (self.host is None or self.host == other.host)
+            and (self.pid is None or self.pid == other.pid)
+            and (self.device is None or self.device == other.device)
+            and (self.task is None or self.task == other.task)
+            and (self.node is None or self.node == other.node)
+            and (self.name is None or self.name == other.name)
+        )
+
     @staticmethod
     def from_values(values: Mapping[str, str], prefix: str = "", fields: Container[str] = IDENTITY) -> Speaker:
         """From a pattern's captures; one that should be a number and is not, such as -1, stays unknown."""
