@@ -15,7 +15,7 @@ MOST_CLAIMANTS = 8  # past a few, a key tells nothing, and must not cost time
 Node = tuple[Place, str | None, int | None]  # with the container or address that relayed it, and Slurm's task
 
 
-class Clue(Struct, eq=False, gc=False):
+class Clue(Struct, gc=False):
     """What one line says of a process, with what its file adds."""
 
     facts: Speaker
@@ -61,7 +61,7 @@ class Register:
         self.drafts: list[Draft] = []
         self.ranks: dict[int | None, Draft] = {}
         self._claims: dict[Hashable, tuple[Draft, ...]] = {}
-        self._unfiled: dict[Clue, Draft] = {}  # where ranks tell all apart, nobody asks for the claims
+        self._unfiled: list[Draft] = []  # where ranks tell all apart, nobody asks for the claims
         self._all_ranked = True
 
     def look_up(self, clue: Clue) -> Draft | None:
@@ -85,18 +85,24 @@ class Register:
             self.drafts.append(draft := Draft(clue.facts, clue.node, clue))
             self._all_ranked &= clue.facts.rank is not None
         self.ranks.setdefault(clue.facts.rank, draft)
-        if clue is draft.first or clue.claims_more_than(draft.first):
-            self._unfiled[clue] = draft
+        if clue is draft.first:
+            self._unfiled.append(draft)
+        elif clue.claims_more_than(draft.first):
+            self._file_claims()
+            self._file(clue, draft)
         return draft
 
     def _file_claims(self) -> None:
-        for clue, draft in self._unfiled.items():
-            alone = (draft,)
-            for key in clue.claims():
-                claimants = self._claims.setdefault(key, alone)
-                if len(claimants) < MOST_CLAIMANTS and draft not in claimants:
-                    self._claims[key] += alone
+        for draft in self._unfiled:
+            self._file(draft.first, draft)
         self._unfiled.clear()
+
+    def _file(self, clue: Clue, draft: Draft) -> None:
+        alone = (draft,)
+        for key in clue.claims():
+            claimants = self._claims.setdefault(key, alone)
+            if len(claimants) < MOST_CLAIMANTS and draft not in claimants:
+                self._claims[key] += alone
 
 
 def _may_be(known: Speaker, seen: Speaker, own_file: bool) -> bool:

@@ -116,8 +116,8 @@ class Pattern:
             raise UnlikeError
         segment = replace(
             segment,
-            events=events,
-            signs=segment.signs and [*map(_sign, repeat(twin), segment.signs, model.signs)],
+            events=events.copy(),  # which has no room to spare
+            signs=segment.signs and [*map(_sign, repeat(twin), segment.signs, model.signs)].copy(),
             speakers=[*voices],
             opened=stamps.get(model.opened),
             started=stamps.get(model.started),
