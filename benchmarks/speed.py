@@ -66,7 +66,8 @@ def stretched(path, folder, _place, scale):
 
 def answer_in(report):
     cause = json.loads(report)["cause"] or {}
-    return Expected(cause.get("category"), *(cause.get("ranks") or [None]))
+    ranks = cause.get("ranks") or [None]
+    return Expected(cause.get("category"), ranks if ranks[1:] else ranks[0])
 
 
 def run(name, write, place, scale, repeat, cores):
