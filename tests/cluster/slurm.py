@@ -179,9 +179,11 @@ class Cluster:
         def rows():
             listing = self.ask("sacct", "-nPXD", "--jobs", job, "--format", ",".join(["End", *fields]))
             found = [line.split("|") for line in listing.splitlines()]
-            return all(end != "Unknown" for end, *_ in found) and [rest for _, *rest in found]
+            whole = len(found) >= tasks and all(end != "Unknown" for end, *_ in found)
+            return whole and [rest for _, *rest in found]
 
         self.wait(job)
+        tasks = len(self.states(job))  # the accounts learn of each a moment later
         return wait_until(rows)
 
     def requeue(self, job):
