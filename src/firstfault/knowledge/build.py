@@ -15,7 +15,7 @@ from firstfault.knowledge.files import FAULTY, place_of, read_rule_file
 from firstfault.knowledge.guidance import pack
 from firstfault.knowledge.literals import ignores_case, required_literals
 from firstfault.knowledge.masks import read_masks
-from firstfault.knowledge.patterns import BYTEWISE, PatternError
+from firstfault.knowledge.patterns import BYTEWISE, PatternError, escaped
 from firstfault.knowledge.schema import LineFormat, Marker, Named, Rule
 from firstfault.knowledge.validate import faults, misnamed
 from firstfault.model.errors import RuleError
@@ -68,7 +68,7 @@ def build_catalogue(entries: Sequence[Named]) -> Catalogue:
     for index, entry in enumerate(sought):
         for position, pattern in enumerate(entry.patterns):
             for literal in required_literals(pattern):
-                needle = (_escaped(literal.encode()), ignores_case(pattern))
+                needle = (escaped(literal.encode()), ignores_case(pattern))
                 owners.setdefault(needle, []).append((index, position))
                 if not _needs_company(entry, literal):
                     triggers[needle] = None
@@ -110,10 +110,6 @@ def _shortest(literals: dict[Needle, str], words: list[str]) -> Iterator[Needle]
     for needle, text in literals.items():
         if needle[1] or not any(other in text and other != text for other in cased):
             yield needle
-
-
-def _escaped(literal: bytes) -> str:
-    return "".join(f"\\x{byte:02x}" for byte in literal)
 
 
 def _alternation(needles: Sequence[Needle]) -> bytes:

@@ -113,6 +113,11 @@ def hangs_on_digits(pattern: str, *texts: str) -> bool:
     return any(compiled(blind).search(re.sub("[1-9]", "0", text)) for text in texts)
 
 
+def escaped(literal: bytes) -> str:
+    """As a pattern that Hyperscan and RE2 both take bytewise."""
+    return "".join(f"\\x{byte:02x}" for byte in literal)
+
+
 def any_found(patterns: tuple[str, ...], text: str) -> bool:
     return any(compiled(pattern).search(text) for pattern in patterns)
 

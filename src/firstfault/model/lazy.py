@@ -1,4 +1,4 @@
-"""A tenth of start-up would go to compiling patterns that most runs never use."""
+"""Spares start-up the compiling of patterns that most runs never use."""
 
 from __future__ import annotations
 

@@ -18,9 +18,9 @@ from firstfault.model.time import Stamp
 from firstfault.parse.events import EventStore
 from firstfault.parse.lines import Line
 from firstfault.parse.stamps import read_stamp
+from firstfault.scan.repeats import WENT_ON
 
 RECOVERED = 100  # lines of progress after which an error needs no more watching
-WENT_ON = 3  # lines of progress
 WATCHED = 2000  # lines after an error, beyond which their number no longer matters
 OPENING_LINES, OPENING_REACH = 4, 40
 RELAUNCH_TEXTS = 6

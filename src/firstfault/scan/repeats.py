@@ -19,7 +19,7 @@ LONGEST_LINE = 6000
 OPENING, AROUND_HIT = 300, 100  # bytes that are compared of a longer one
 MOST_MESSAGES = 5000
 MOST_FORMS = 1000
-WENT_ON = 3  # lines of progress
+WENT_ON = 3  # lines of progress, which show that the job outlived an error
 FORM_EVERY = 7  # lines of a message; most have a form that is known already
 MOST_SPEAKERS = 200_000
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from firstfault.knowledge.base import open_database
 from firstfault.knowledge.catalogue import Catalogue
+from firstfault.knowledge.patterns import escaped
 from firstfault.scan.blocks import Block
 
 CROWD = 10  # so small a part of a block's allowance may come at once
@@ -74,7 +75,7 @@ def literals_in(data: bytes, literals: frozenset[bytes]) -> set[bytes]:
 @lru_cache(maxsize=16)
 def _database_of(literals: tuple[bytes, ...]) -> hyperscan.Database:
     database = hyperscan.Database()
-    expressions = [b"".join(b"\\x%02x" % byte for byte in literal) for literal in literals]
+    expressions = [escaped(literal).encode() for literal in literals]
     database.compile(expressions, ids=list(range(len(literals))), flags=hyperscan.HS_FLAG_SINGLEMATCH)
     return database
 
