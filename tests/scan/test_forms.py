@@ -6,7 +6,7 @@ import re
 import pytest
 
 from firstfault.knowledge.base import load_knowledge
-from firstfault.scan.forms import ANYTHING, Forms, fitting
+from firstfault.scan.forms import ANYTHING, MOST_PIECES, Forms, fitting
 from firstfault.scan.stems import Tokens
 
 MASKS = load_knowledge().masks
@@ -53,3 +53,8 @@ def test_forms_that_begin_alike_share_their_states():
 def test_a_gap_within_a_form_takes_many_states_and_an_open_end_few():
     open_end, gap = (b"ERROR", ANYTHING), (b"FATAL", ANYTHING, b"late")
     assert fitting([gap, open_end], 100)[0] == [open_end]
+
+
+def test_a_very_long_form_is_left_out():
+    short, long = (b"ERROR", b" ", b"late"), (b"ERROR", *[b" ", b"a"] * MOST_PIECES)
+    assert fitting([long, short], 10_000)[0] == [short]

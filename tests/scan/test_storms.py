@@ -178,6 +178,15 @@ def test_more_messages_than_an_automaton_holds_are_known_by_their_first_words():
     assert masked(6000) < 600
 
 
+@pytest.mark.parametrize(("messages", "times_read"), [(5, 4), (60, 2)])
+def test_an_error_that_is_outlived_is_read_a_few_times_and_less_often_among_many(messages, times_read):
+    chance = random.Random(4)
+    errors = [f"[rank1]: ERROR: {word(chance)} {word(chance)} {word(chance)}\n" + steps(200) for _ in range(messages)]
+    [digest] = READER.read("job.log", io.BytesIO(("".join(errors) * 9 + steps(3000)).encode()))
+    last = errors[-1].splitlines()[0]
+    assert sum(event.count for event in digest.segments[0].events if event.text == last) == times_read
+
+
 def test_first_lines_that_recur_between_errors_are_no_launches():
     request = "INFO received a request from the gateway\n" * 3 + caught("ValueError: the prompt is too long")
     parsed, report = READER.parsed(request * 3000 + traceback(OUT_OF_MEMORY, 5))

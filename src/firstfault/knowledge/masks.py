@@ -13,6 +13,7 @@ from firstfault.knowledge.patterns import SAME_DIGIT
 
 MASKS = Path(__file__).with_name("masks.toml")
 MASKED = b"#"
+CUT = b"1"  # no shape holds it, since all its digits are 0
 REACH = 300  # characters of a message that tell it from others
 
 
@@ -20,7 +21,7 @@ class Masks:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = [pattern.encode() for pattern in patterns]
         self._template = lru_cache(maxsize=5000)(self._masked)
-        self._word = lru_cache(maxsize=2000)(self._masked_word)
+        self._word = lru_cache(maxsize=2000)(self._cut_word)
         self._parts = lru_cache(maxsize=500)(self._cut)
 
     @cached_property
@@ -44,17 +45,17 @@ class Masks:
         return [re.compile(re.sub(rb"\(\?<?![^)]*\)", b"", pattern)) for pattern in reversed(self._patterns)]
 
     def _cut(self, shape: bytes) -> list[slice]:
-        return [*starmap(slice, pairwise(accumulate(map(len, self._any.split(shape)), initial=0)))]
+        return [*starmap(slice, pairwise(accumulate(map(len, self._in_turn(shape)), initial=0)))]
 
-    def _masked(self, message: bytes) -> str:
+    def _masked(self, shape: bytes) -> str:
+        return MASKED.join(self._in_turn(shape)[::2]).decode(errors="replace").strip()
+
+    def _in_turn(self, shape: bytes) -> list[bytes]:
         """A new id makes a new message, of which all the other words are known."""
-        masked = (
-            b" ".join(map(self._word, message.split(b" "))) if message.isascii() else self._any.sub(MASKED, message)
-        )
-        return masked.decode(errors="replace").strip()
+        return b" ".join(map(self._word, shape.split(b" "))).split(CUT) if shape.isascii() else self._any.split(shape)
 
-    def _masked_word(self, word: bytes) -> bytes:
-        return self._any.sub(MASKED, word)
+    def _cut_word(self, word: bytes) -> bytes:
+        return CUT.join(self._any.split(word))
 
 
 def read_masks() -> tuple[str, ...]:

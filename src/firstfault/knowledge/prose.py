@@ -12,6 +12,7 @@ import shlex
 
 from firstfault.knowledge.calculations import TERM, Trusted, Values, names_in, value_of
 from firstfault.knowledge.schema import Prose
+from firstfault.model.lazy import lazy_pattern
 from firstfault.model.text import FORMS, Text
 
 ANY_JOB = {"who": Text("a process", "某进程")}
@@ -24,7 +25,7 @@ _PLURALS = {"was": "were", "is": "are", "has": "have", "does": "do", "its": "the
 _PLURALS |= {verb: verb[:-1] for verb in ("needs", "lacks", "sees", "uses")}
 _OWN_VERB = re.compile(rf"(?:^|that |than )\{{who\}} ({'|'.join(_PLURALS)})\b")
 _PRONOUN = re.compile(r" (its|it needs)\b")
-_GAP = re.compile(r"(?<=[^\x00-\u2fff]) (?=[^\x00-\u2fff])")
+_GAP = lazy_pattern(r"(?<=[^\x00-\u2fff]) (?=[^\x00-\u2fff])")
 _UNSAFE = re.compile(r"[`\x00-\x1f\x7f-\x9f]")
 
 

@@ -11,6 +11,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
+from stringzilla import contains
 
 from firstfault.knowledge.base import Knowledge
 from firstfault.model.digest import Digest, Speaker
@@ -199,4 +200,4 @@ class OpenLog:
         journal = self._paste.journal
         looping = journal.cuts >= self._reader.thresholds.launches
         following = block.following() if looping and block.following else b""
-        return any(text.encode() in following for text in journal.relaunches)
+        return any(contains(following, text.encode()) for text in journal.relaunches)

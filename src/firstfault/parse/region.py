@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import accumulate, islice, pairwise
+from math import inf
 from typing import TypeVar
 
 from stringzilla import count, find, rfind
@@ -36,8 +37,8 @@ class Region:
 
     def __init__(self, blocks: Sequence[tuple[bytes | memoryview, int]], gauge: Gauge) -> None:
         self._data = b"".join(data for data, _ in blocks)
-        self._starts = [0, *accumulate(len(data) for data, _ in blocks)][:-1]
-        self._lines = [line for _, line in blocks]
+        starts = accumulate((len(data) for data, _ in blocks), initial=0)
+        self._numbers = [(start, line) for start, (_, line) in zip(starts, blocks, strict=False)]  # of known lines
         self._gauge = gauge
         self._present = gauge.cues_in(self._data)  # most are not, and each would cost a search of it all
         self._read: dict[int, Reading | None] = {}
@@ -224,14 +225,11 @@ class Region:
         return start, high
 
     def _numbered(self, found: Sequence[tuple[int, Heard]]) -> list[Heard]:
-        """`found` is in order."""
-        at, line = -1, 0
         for offset, said in found:
-            block = bisect_right(self._starts, offset) - 1
-            if at < self._starts[block]:
-                at, line = self._starts[block], self._lines[block]
-            line += count(self._data, b"\n", at, offset) if offset > at else 0
-            at, said.line = offset, line
+            place = bisect_right(self._numbers, (offset, inf))
+            at, line = self._numbers[place - 1]
+            said.line = line + (count(self._data, b"\n", at, offset) if offset > at else 0)
+            self._numbers.insert(place, (offset, said.line))
         return [said for _, said in found]
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 
 from firstfault.knowledge.base import Knowledge, Match
+from firstfault.knowledge.patterns import SAME_DIGIT
 from firstfault.knowledge.schema import Marker, Rule
 from firstfault.model.digest import ABOUT_OTHERS, NOBODY, TOLD_BY_RULES, Speaker
 from firstfault.parse.grammar import Grammar
@@ -22,21 +24,16 @@ _LAST_OF_A_WORD = re.compile(rb"[0-9A-Za-z](?![0-9A-Za-z])")
 class Speakers:
     def __init__(self, knowledge: Knowledge, grammar: Grammar) -> None:
         self._knowledge, self._grammar = knowledge, grammar
+        self._telling = lru_cache(maxsize=100)(self._values_that_tell)
 
     def authorship_of(self, parts: list[bytes]) -> Authorship:
-        """Changes each value in turn, and sees whether the speaker changes with it."""
-
-        def tells(index: int) -> bool:
-            before, after = b"".join(parts[:index]), b"".join(parts[index + 1 :])
-            changed = (self._read(before + value + after) for value in _variations(parts[index]))
-            # A change that spoils the line, such as a date that cannot be, tells nothing.
-            return any(_people(*other) != original for other in changed if len(other[1]) == len(matches))
-
-        speaker, matches = self._read(b"".join(parts))
-        original, entries = _people(speaker, matches), [match.entry for match in matches]
-        names_anyone = original != _people(NOBODY, [])
+        line = self._peel(raw := b"".join(parts))
+        speaker, matches = self._read(line)
+        entries = [match.entry for match in matches]
+        if line and not matches and (start := raw.rfind(line.message.encode())) > 0:
+            raw = raw[:start].translate(SAME_DIGIT) + b"!"  # only its prefixes can tell, and many messages share them
         return Authorship(
-            parts=tuple(filter(tells, range(1, min(len(parts), 2 * MOST_VALUES), 2))) if names_anyone else (),
+            parts=self._telling(raw),
             is_named=speaker.rank is not None or speaker.task is not None,
             tells_of_a_fall=any(map(_tells_of_a_fall, entries)),
             begins_launch=any(isinstance(entry, Marker) and entry.kind in ("launch", "start") for entry in entries),
@@ -49,8 +46,22 @@ class Speakers:
             return None
         return at if (at := raw.find(line.message[:OPENING].encode(errors="replace"))) > 0 else None
 
-    def _read(self, raw: bytes) -> tuple[Speaker, list[Match]]:
-        if not (line := self._peel(raw)):
+    def _values_that_tell(self, raw: bytes) -> tuple[int, ...]:
+        """Changes each value in turn, and sees whether the speaker changes with it."""
+
+        def tells(index: int) -> bool:
+            before, after = b"".join(parts[:index]), b"".join(parts[index + 1 :])
+            changed = (self._read(self._peel(before + value + after)) for value in _variations(parts[index]))
+            # A change that spoils the line, such as a date that cannot be, tells nothing.
+            return any(_people(*other) != original for other in changed if len(other[1]) == len(matches))
+
+        parts, (speaker, matches) = self._knowledge.masks.split(raw), self._read(self._peel(raw))
+        if (original := _people(speaker, matches)) == _people(NOBODY, []):
+            return ()
+        return tuple(filter(tells, range(1, min(len(parts), 2 * MOST_VALUES), 2)))
+
+    def _read(self, line: Line | None) -> tuple[Speaker, list[Match]]:
+        if not line:
             return NOBODY, []
         matches = self._knowledge.match(line.message, line=line.text)
         told = Speaker.from_values(matches[0].values if matches else {}, fields=TOLD_BY_RULES)

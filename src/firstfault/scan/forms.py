@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ from firstfault.knowledge.patterns import BYTEWISE
 
 ANYTHING, BREAK = rb"[^\r\n]*", rb"[\r\n]"
 USUAL_WORD = 12  # letters, at most
+MOST_PIECES = 200  # the states of a longer form would push the others out of the processor's cache
 GAP = 600  # states, for a stretch of any text within a form
 
 Speaker = tuple[bytes, ...]
@@ -47,6 +48,11 @@ class Forms:
     def fit(self, line: bytes) -> bool:
         return bool(self._line.Match(line))
 
+    def passes(self, line: bytes) -> bool:
+        """Whether it is known, or has no signpost."""
+        alone = b"\n%s\n" % line
+        return self.end_of_stranger(alone, 0) == len(alone)
+
     def end_of_stranger(self, data: bytes, start: int) -> int:
         """Of the first line below `start` that has a signpost and no known form, or else of the data."""
         found = self._to_stranger.match(data, start)
@@ -72,18 +78,23 @@ def fitting(forms: Iterable[Pieces], most: int) -> tuple[list[Pieces], int]:
     """The forms, earlier ones first, that an automaton of so many states holds, and about how many they need."""
     kept, states = [], 0
     tree: dict[bytes, Any] = {}
-    for form in forms:
+    for form in filter(lambda form: len(form) <= MOST_PIECES, forms):
         branch, shared = tree, 0
         while shared < len(form) and form[shared] in branch:
             branch, shared = branch[form[shared]], shared + 1
-        # A word takes a state for each letter; a mask or a list of speakers, fewer.
-        needed = sum(max(min(len(piece), USUAL_WORD), len(piece) // 4) for piece in form[shared:])
-        if (needed := needed + GAP * form[shared:-1].count(ANYTHING)) <= most - states:
+        needed = sum(map(_states_for, map(len, form[shared:]))) + GAP * form[shared:-1].count(ANYTHING)
+        if needed <= most - states:
             for piece in form[shared:]:
                 branch = branch.setdefault(piece, {})
             kept.append(form)
             states += needed
     return kept, states
+
+
+@lru_cache(maxsize=500)
+def _states_for(length: int) -> int:
+    """A word takes a state for each letter; a mask or a list of speakers, fewer."""
+    return max(min(length, USUAL_WORD), length // 4)
 
 
 def _either(forms: Sequence[Sequence[bytes]], depth: int) -> bytes:

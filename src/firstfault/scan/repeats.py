@@ -10,6 +10,7 @@ from msgspec import Struct
 from firstfault.knowledge.base import Knowledge
 from firstfault.knowledge.masks import MASKED
 from firstfault.knowledge.patterns import SAME_DIGIT
+from firstfault.scan.floods import Kind
 from firstfault.scan.forms import Form, Pieces, Speaker
 from firstfault.scan.routine import Routine, line_at
 from firstfault.scan.stems import Stem, Tokens, abridged
@@ -55,6 +56,7 @@ class Job(Protocol):
 class Message(Struct):
     count: int = 0  # in which an occurrence that the job outlived weighs more
     work: int | None = None  # lines of progress, when it was last read
+    values: list[bytes] = []  # of the line that was last read before it became routine
     stem: Stem | None = None  # if its words vary
     telling: tuple[int, ...] | None = None  # which values say whose it is; None until it is routine
     begins_launch: bool = False
@@ -97,12 +99,15 @@ class Repeats:
         self._speakers = self._news = 0
         self._patience = self._thresholds.dying
 
-    def hear(self, data: bytes, hit: int) -> tuple[Heard, int]:
-        """Also gives the end of what it compared, which is a line or what a carriage return drew over one."""
+    def hear(self, data: bytes, hit: int, *, strange: bool = False) -> tuple[Heard, int]:
+        """Also gives the end of what it compared, which is a line or what a carriage return drew over one.
+
+        A `strange` line has been tried against the compiled forms already.
+        """
         routine = self.routine
         start, whole = line_at(data, hit)
         line, place, end = whole, hit - start, max(start + len(whole), hit)
-        if whole and routine.knows(whole):
+        if whole and not strange and routine.knows(whole):
             return Heard.ROUTINE, end
         if not 0 < len(whole) <= LONGEST_LINE:
             reach = max(hit - AROUND_HIT, start)
@@ -114,6 +119,18 @@ class Repeats:
             return heard, end
         routine.count_miss(self._known_forms)
         return Heard.ROUTINE, end
+
+    def kind_of(self, line: bytes) -> Kind | None:
+        """None where it cannot be told who says it: it was drawn over, or its words vary too."""
+        bare = line.rstrip(b"\r\n")
+        *parts, last = self._masks.split(bare)
+        message = self._messages.get(MASKED.join((*parts[::2], last)))
+        if b"\r" in bare or (not message and self._routine.knows(bare)):
+            return None
+        speakers = {}
+        if message and message.room and message.telling:
+            speakers = {place: {who[at] for who in message.speakers} for at, place in enumerate(message.telling)}
+        return Kind.of([*parts, last + line[len(bare) :]], speakers)
 
     @property
     def routine(self) -> Routine:
@@ -136,8 +153,10 @@ class Repeats:
                 self._messages = self._messages if len(self._messages) < MOST_MESSAGES // 2 else {}
             message = self._messages[key] = Message()
         if message.telling is None and self._is_early(message):
-            message.count += self._weigh(message)
+            message.count, message.values = message.count + self._weigh(message), parts[1::2]
             self._news += message.count == 1
+            if message.is_outlived and self._news > self._thresholds.noisy:
+                message.count = self._thresholds.enough
             return Heard.NEWS if message.count == 1 else Heard.FAMILIAR if message.is_outlived else Heard.AGAIN
         telling = self._becomes_routine(message, parts) if message.telling is None else message.telling
         if message.begins_launch:
@@ -203,6 +222,8 @@ class Repeats:
         telling, message.begins_launch = authorship.parts, authorship.begins_launch
         if message.stem:
             telling = tuple(filter(Tokens(parts).parts_within(message.stem).__contains__, telling))
+        if telling and not message.stem and len(message.values) == len(parts) // 2:
+            message.speakers.add(tuple(message.values[index // 2] for index in telling))
         if telling:
             message.room = self._thresholds.nameless
             message.is_named, message.tells_of_a_fall = authorship.is_named, authorship.tells_of_a_fall

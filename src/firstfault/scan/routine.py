@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
+from firstfault.scan.floods import Floods, KindOf
 from firstfault.scan.forms import Forms, Pieces, fitting
 from firstfault.scan.thresholds import Thresholds
 
@@ -16,6 +17,7 @@ class Routine:
     def __init__(self, signposts: bytes, thresholds: Thresholds) -> None:
         self._signposts, self._most_states = signposts, thresholds.states
         self._compiled: Forms | None = None
+        self._floods = Floods()
         self._missed, self._patience = 0, thresholds.compile_after
 
     def knows(self, line: bytes) -> bool:
@@ -35,15 +37,24 @@ class Routine:
             self._missed, self._patience = 0, max(self._patience * 3 // 2 + 1, states // STATES_A_MISS)
 
     def drop_forms(self) -> None:
-        self._compiled = None
+        self._compiled, self._floods = None, Floods()
 
-    def next_strangers(self, data: bytes, passed: int) -> tuple[int, int]:
-        """The next stretch, below the line that ends at `passed`, which may hold a signpost that is not routine."""
+    def is_flood(self, data: bytes, start: int, kind_of: KindOf) -> bool:
+        """Whether the lines from `start` on are all of a few kinds that need no reading."""
+        if not (compiled := self._compiled):
+            return False
+        return self._floods.explain(data, start, lambda line: kind_of(line) if compiled.passes(line) else None)
+
+    def next_strangers(self, data: bytes, passed: int) -> tuple[int, int, bool]:
+        """The next stretch, below the line that ends at `passed`, which may hold a signpost that is not routine.
+
+        Also whether it has been tried against compiled forms.
+        """
         if self._compiled:
             stop = self._compiled.end_of_stranger(data, passed)
             start = max(data.rfind(b"\n", passed, stop), passed)
-            return max(data.rfind(b"\r", start, stop), start), stop
-        return passed, data.find(b"\n", passed + UNCOMPILED) % (len(data) + 1)
+            return max(data.rfind(b"\r", start, stop), start), stop, True
+        return passed, data.find(b"\n", passed + UNCOMPILED) % (len(data) + 1), False
 
     def strange(self, data: bytes, hits: Iterable[int]) -> Iterator[int]:
         """Those on lines of no compiled form."""

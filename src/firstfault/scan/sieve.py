@@ -47,7 +47,7 @@ class Sieve:
         for hit in self._candidates(max(start, self._fresh)):
             if hit <= heard_to:
                 continue
-            heard, heard_to = self._repeats.hear(data, hit)
+            heard, heard_to = self._repeats.hear(data, hit, strange=True)
             if heard is Heard.ROUTINE:
                 continue
             if heard is Heard.FAMILIAR:
@@ -89,17 +89,19 @@ class Sieve:
                     yield hit
 
     def _candidates(self, start: int) -> Iterable[int]:
-        if self._signposts is None:
-            return self._outside_routine(start)
-        return self._repeats.routine.strange(self._data, self._signposts[bisect_right(self._signposts, start) :])
+        routine = self._repeats.routine
+        if self._signposts is not None:
+            return routine.strange(self._data, self._signposts[bisect_right(self._signposts, start) :])
+        return () if routine.is_flood(self._data, start, self._repeats.kind_of) else self._outside_routine(start)
 
     def _outside_routine(self, start: int) -> Iterator[int]:
         """The signposts of a block that has too many to hear each."""
         data = self._data
-        stop = data.find(b"\n", start) % (len(data) + 1)
+        stop, tried = data.find(b"\n", start) % (len(data) + 1), False
         while start < len(data):
-            yield from self._scanner.signposts_within(data, start, stop + 1)
-            start, stop = self._repeats.routine.next_strangers(data, stop)
+            hits = self._scanner.signposts_within(data, start, stop + 1)
+            yield from hits if tried else self._repeats.routine.strange(data, hits)
+            start, stop, tried = self._repeats.routine.next_strangers(data, stop)
 
 
 def hits_of_short_log(glance: Glance, scanner: Scanner, limits: Thresholds) -> list[int] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -89,5 +90,6 @@ class Tokens:
         return len(self._tokens)
 
 
+@lru_cache(maxsize=2000)
 def _pattern_of(token: bytes) -> bytes:
     return ANYTHING if token == ELIDED else re.escape(token)

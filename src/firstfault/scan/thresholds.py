@@ -16,6 +16,7 @@ class Thresholds(Struct, frozen=True, kw_only=True):
     dense: int = 500  # signposts in a block, past which the compiled forms find those that are not routine
     enough: int = 20  # occurrences, after which a message is routine
     outlived: int = 7  # as so many of those, and of the nameless below, counts one that follows work
+    noisy: int = 30  # messages in a launch, after which one that is outlived once is routine
     variety: int = 30  # messages that begin or end alike, after which they count as one
     flood: int = 1000  # messages that only share what stands before their hit, likewise
     compile_after: int = 100  # routine lines, whose masking costs as much as compiling their forms
