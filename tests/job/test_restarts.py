@@ -150,3 +150,12 @@ def test_losses_below_the_closing_line_may_be_of_the_same_launch(launches, above
 def test_a_server_may_stop_and_start_again_below_a_finished_job(launches):
     served = "INFO:     Application startup complete.\nINFO:     Shutting down\n"
     assert len(launches(steps(9) + "training finished\n" + served + "Starting to load model /m...\n")) == 3
+
+
+def test_workers_that_end_one_by_one_after_ctrl_c_are_one_launch(launches):
+    header = "W0301 08:01:00.000000 7 torch/distributed/elastic/agent/server/api.py:704] "
+    interrupted = steps(9) + f"{header}Received 2 death signal, shutting down workers\n"
+    interrupted += traceback("KeyboardInterrupt") * 4
+    interrupted += traceback("torch.distributed.elastic.multiprocessing.api.SignalException: Process 7 got signal: 2")
+    assert len(launches(interrupted)) == 1
+    assert len(launches(interrupted + traceback("KeyError: 'label'") + verdict(0))) == 2

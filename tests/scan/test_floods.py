@@ -69,6 +69,14 @@ def test_a_speaker_who_takes_up_anothers_message_is_read():
     assert 5001 in [event.line for event in read(half + flood(1, BUSY, ranks=(2,)) + half)[0]]
 
 
+def test_a_process_without_a_rank_that_joins_a_flood_is_heard_by_the_end():
+    line = "(loader pid={rank}) ERROR: slot {n} is busy\n"
+    events, blocks = read(
+        flood(9000, line) + flood(9000, *[line] * 200, line.replace("{rank}", "7")) + flood(300, line)
+    )
+    assert ({event.speaker.pid for event in events}, blocks < 8) == ({1, 7}, True)
+
+
 def test_a_line_that_was_new_when_the_flood_was_learnt_is_no_part_of_it():
     def every_other(line):
         return None if b"late" in line else anyone(line)

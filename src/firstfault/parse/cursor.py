@@ -26,6 +26,7 @@ MOST_WINDOWS = 256
 SHORT_GAP = 600  # bytes, which cost less to read than to sample
 OFTEN = 500  # times that a line like the log's first may come, before it is no longer sought
 LONGEST_RUN = 2000  # lines that are read on after a hit, however much they look like frames
+ONE_STACK = 150  # more for each hit, since all ranks may print their headings first and then their frames
 WORTH_SPREADING = 8000  # bytes
 SAMPLED_ONE_IN = 4  # of the stretches that no error is near
 LONGEST_ROUTINE = 400  # lines of routine that are read to finish a traceback
@@ -47,7 +48,8 @@ class Cursor:
         self._progress = progress
         self._encoding = encoding
         self._context = context
-        self._routine_left = self._last_hit = self._leapt = 0
+        self._routine_left = self._leapt = 0
+        self._run_ends = LONGEST_RUN
         self._leaps = -1
         self._next_openings: dict[str, int] = {}
         self._found_in_vain: dict[str, int] = defaultdict(int)
@@ -70,7 +72,8 @@ class Cursor:
         stop = self._line_end(hit - 1, len(self.data))
         hits = self._scanner.hits(self.data[start:stop]) if stop - start > LONGEST_LINE else []
         self._paste.take(self.number, self._text(stop, hits), hit=True)
-        self._routine_left, self._last_hit = LONGEST_ROUTINE, self.number
+        self._routine_left = LONGEST_ROUTINE
+        self._run_ends = max(self._run_ends + ONE_STACK, self.number + LONGEST_RUN)
         self._leave(stop)
         return self._paste.journal.segment is self.launch
 
@@ -89,7 +92,7 @@ class Cursor:
         return paste.journal.segment is self.launch
 
     def _reads_on(self) -> bool:
-        return self._paste.wants(self.number) and self.number - self._last_hit < LONGEST_RUN
+        return self._paste.wants(self.number) and self.number < self._run_ends
 
     def _read_on(self, stop: int, *, routine_too: bool = False) -> None:
         paste, end = self._paste, self._line_end(self.at, stop)

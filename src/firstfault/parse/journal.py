@@ -216,7 +216,9 @@ class Journal:
         role = rule.role if rule else "cause"
         if event.form in ("uncaught", "fatal"):
             self._death_at = self.progress
-        if event.form == "uncaught":
+        # A launcher that is interrupted says so first, and its workers then end one by one.
+        passed_on = self._verdict and rule and (rule.category, rule.scope) == ("stopped", "process")
+        if event.form == "uncaught" and not passed_on:
             self._died[voice_of(event.speaker)] = (self.lines, event.script)
         if rule and rule.fatal == "certain" and role != "aftermath" and (rule.scope == "job" or event.is_verdict):
             self._verdict = event

@@ -19,6 +19,7 @@ from firstfault.model.time import Stamp
 from firstfault.parse.cursor import Cursor
 from firstfault.parse.gaps import ProgressFinder
 from firstfault.parse.grammar import Grammar
+from firstfault.parse.halts import Halts
 from firstfault.parse.paste import Paste
 from firstfault.parse.speakers import Speakers
 from firstfault.scan.ahead import glances_ahead
@@ -132,7 +133,7 @@ class OpenLog:
         self._cutter = Cutter(limits)
         self._paste = Paste(name, reader.knowledge, reader.grammar, reader.window, encoding, detailed=detailed)
         self._repeats = Repeats(reader.knowledge, reader.speakers, self._paste, limits)
-        self._sieve = Sieve(reader.scanner, self._repeats, limits)
+        self._sieve = Sieve(reader.scanner, self._repeats, Halts(reader.progress).within, limits)
         self._cursor = Cursor(self._paste, reader.scanner, self._sieve, reader.progress, encoding, limits.context)
         self._launch = self._paste.journal, 0  # of which the routine was learnt
 

@@ -14,7 +14,16 @@ from firstfault.parse.lines import Line
 from firstfault.parse.pipes import LONGEST_MESSAGE, Pipe, Record
 from firstfault.parse.quotes import CONTEXT
 from firstfault.parse.stacks import StackDumps
-from firstfault.parse.tracebacks import HEADING, Raised, Traceback, bounded, dumped_frame, exception_name, is_own
+from firstfault.parse.tracebacks import (
+    HEADING,
+    PATIENCE,
+    Raised,
+    Traceback,
+    bounded,
+    dumped_frame,
+    exception_name,
+    is_own,
+)
 
 READ_FRAMES = 8  # lines after a piece of a traceback
 MOST_FURTHER_LINES = 12  # of a message, in which no rule finds anything
@@ -116,8 +125,9 @@ class Recorder:
         pipe = self._pipes[line.pipe] = Pipe(Traceback(prefixed=line.pipe != NOBODY))
         return pipe
 
-    def _await_traceback(self, last_line: int) -> None:
-        self.traceback_until = last_line + READ_FRAMES
+    def _await_traceback(self, last_line: int, at_once: int = 1) -> None:
+        """The more processes cut into each other's tracebacks, the fewer of their lines are whole."""
+        self.traceback_until = last_line + min(READ_FRAMES * max(at_once, 1), PATIENCE)
         self.clerk.read_on(self.traceback_until)
 
     def _in_traceback(self, line: Line, pipe: Pipe) -> bool:
@@ -125,7 +135,7 @@ class Recorder:
         was_open = traceback.is_open(line.number)
         if not (taken := traceback.take(line)):
             return False
-        self._await_traceback(line.number)
+        self._await_traceback(line.number, traceback.open)
         if isinstance(taken, Raised):
             self.traceback_until = line.number if not traceback.open else self.traceback_until
             record_exception(line, pipe, taken, self.clerk)

@@ -128,7 +128,7 @@ class Repeats:
         if b"\r" in bare or (not message and self._routine.knows(bare)):
             return None
         speakers = {}
-        if message and message.room and message.telling:
+        if message and message.room and message.telling and (message.is_named or message.tells_of_a_fall):
             speakers = {place: {who[at] for who in message.speakers} for at, place in enumerate(message.telling)}
         return Kind.of([*parts, last + line[len(bare) :]], speakers)
 

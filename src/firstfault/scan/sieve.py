@@ -1,14 +1,14 @@
 """Picks the hits of a block that the parser must see.
 
 Those are the signposts on lines that are not routine, and any rule's literal around them or at the log's end: a message
-with neither near it did not end a job. Close to news and to the end, routine lines count too, since the error that
-ends a job may be one that it had often survived.
+with neither near it did not end a job. Close to news, to the job's last work and to the end, routine lines count
+too, since the error that ends a job may be one that it had often survived.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 
 from firstfault.scan.repeats import Heard, Repeats
 from firstfault.scan.scanner import Glance, Scanner
@@ -18,23 +18,32 @@ from firstfault.scan.thresholds import Thresholds
 class Sieve:
     """One for each stream."""
 
-    def __init__(self, scanner: Scanner, repeats: Repeats, thresholds: Thresholds) -> None:
+    def __init__(
+        self, scanner: Scanner, repeats: Repeats, halt_in: Callable[[Glance], int | None], thresholds: Thresholds
+    ) -> None:
         self.is_familiar = False  # the last hit, so that what stands above it needs no close look
         self._scanner = scanner
         self._repeats = repeats
+        self._halt_in = halt_in
         self._thresholds = thresholds
         self._data = b""
         self._kept = 0
         self._begun = False
         # Places in the block at hand, up to which every rule is sought, and even routine lines are read.
         self._sought = self._unmuted = 0
+        # Signposts that are read however routine they are: after the next halt, and still after the last.
+        self._allowance, self._last_errors = thresholds.last_errors, 0
 
     def turn_to(self, glance: Glance) -> None:
         block, self._signposts = glance.block, glance.signposts
         self._sought, self._unmuted = self._sought - self._kept, self._unmuted - self._kept
         self._data, self._fresh, self._kept, self._ends = block.data, block.fresh, block.kept, not block.following
+        self._allowance = self._thresholds.last_errors if self._ends else self._allowance
         short = self._ends and not self._begun
         self._all = hits_of_short_log(glance, self._scanner, self._thresholds) if short else None
+        self._halt = self._halt_in(glance) if self._all is None and self._allowance else None
+        if self._last_errors and self._signposts != []:
+            self._unmute_last_errors(block.fresh)
         self._begun = True
 
     def hits(self, start: int) -> Iterable[int]:
@@ -45,6 +54,8 @@ class Sieve:
         data, limits = self._data, self._thresholds
         done = heard_to = start
         for hit in self._candidates(max(start, self._fresh)):
+            if self._halt is not None and hit > self._halt:
+                done = yield from self._around_halt(self._halt, done)
             if hit <= heard_to:
                 continue
             heard, heard_to = self._repeats.hear(data, hit, strange=True)
@@ -54,12 +65,14 @@ class Sieve:
                 yield from self._between(done, min(hit - 1, self._sought), len(data))
             else:
                 yield from self._leading_to(hit, done, news=heard is Heard.NEWS)
-                self._sought = hit + limits.after
+                self._sought = max(self._sought, hit + limits.after)
             if heard is Heard.NEWS:
                 self._unmuted = max(self._unmuted, hit + limits.near_after)
             self.is_familiar = heard is Heard.FAMILIAR
             yield hit
             done = heard_to
+        if self._halt is not None:
+            done = yield from self._around_halt(self._halt, done)
         if self._ends:
             yield from self._leading_to(len(data) + 1, done, news=True)
         else:
@@ -67,6 +80,19 @@ class Sieve:
 
     def is_routine(self, line: bytes, hits: list[int]) -> bool:
         return self._all is None and self._repeats.hear(line, hits[0])[0] is Heard.ROUTINE
+
+    def _around_halt(self, halt: int, done: int) -> Generator[int, None, int]:
+        """Returns how far it has got."""
+        yield from self._leading_to(halt, done, news=True)
+        self._halt, self._last_errors = None, self._allowance
+        self._allowance //= 4  # should work resume, this job is one that pauses
+        self._unmute_last_errors(halt)
+        return max(done, halt - 1)
+
+    def _unmute_last_errors(self, start: int) -> None:
+        if last := self._scanner.signposts_within(self._data, start, len(self._data))[: self._last_errors]:
+            self._sought, self._unmuted = max(self._sought, last[-1]), max(self._unmuted, last[-1])
+            self._last_errors -= len(last)
 
     def _leading_to(self, hit: int, done: int, *, news: bool) -> Iterator[int]:
         reach = max(hit - self._thresholds.before, done)
@@ -92,7 +118,9 @@ class Sieve:
         routine = self._repeats.routine
         if self._signposts is not None:
             return routine.strange(self._data, self._signposts[bisect_right(self._signposts, start) :])
-        return () if routine.is_flood(self._data, start, self._repeats.kind_of) else self._outside_routine(start)
+        # The last block is always looked through, so that all who still speak are heard.
+        is_flood = not self._ends and routine.is_flood(self._data, start, self._repeats.kind_of)
+        return () if is_flood else self._outside_routine(start)
 
     def _outside_routine(self, start: int) -> Iterator[int]:
         """The signposts of a block that has too many to hear each."""

@@ -1,0 +1,81 @@
+"""An error that a job had outlived hundreds of times may be the one that stops it."""
+
+import io
+
+import pytest
+from logs import OUT_OF_MEMORY, PEER_LOST, prefixed, steps, traceback, verdict
+from readers import PlainReader, answer_of
+from scan.test_storms import Counting
+
+from firstfault.advise.conclude import conclude
+from firstfault.knowledge.base import load_knowledge
+from firstfault.scan.thresholds import Thresholds
+
+READER = Counting(load_knowledge(), thresholds=Thresholds(block=100_000))
+FRAME = '  File "/opt/venv/lib/python3.11/site-packages/torch/nn/modules/module.py", line 7, in forward\n    go()\n'
+
+
+def deep(rank, top):
+    heading = f'Traceback (most recent call last):\n  File "/job/train.py", line 9, in {top}\n    main()\n'
+    return prefixed(f"[rank{rank}]: ", heading + FRAME * 70 + OUT_OF_MEMORY)
+
+
+def waiting(count):
+    return "2026-03-01 08:01:00,000 INFO still waiting for the others\n" * count
+
+
+SURVIVED = "".join(steps(20, 20 * n) + deep(n % 8, "retry") for n in range(48))
+ENDINGS = {
+    "all die": ("".join(deep(rank, "<module>") for rank in range(8)) + verdict(0), tuple(range(8))),
+    "all log it": ("".join(deep(rank, "retry") for rank in range(8)) + verdict(0), tuple(range(8))),
+    "one dies": (deep(3, "<module>") + waiting(900) + traceback(PEER_LOST, 0), (3,)),
+    "long before the end": (deep(3, "<module>") + waiting(9000) + traceback(PEER_LOST, 0), (3,)),
+    "long after its last step": (waiting(6000) + deep(3, "<module>") + waiting(6000) + traceback(PEER_LOST, 0), (3,)),
+    "before another's last step": (deep(3, "<module>") + steps(3) + waiting(900) + traceback(PEER_LOST, 0), (3,)),
+}
+
+
+@pytest.mark.parametrize("last_steps", range(200, 2400, 300))  # so that the end falls all over a block
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_the_errors_after_the_last_step_are_read(ending, last_steps):
+    text, ranks = ENDINGS[ending]
+    cause = READER.parsed(SURVIVED + steps(last_steps, 1000) + text)[1].cause
+    assert (cause.category, cause.ranks) == ("device-memory", ranks)
+
+
+def test_they_are_read_as_the_plain_reader_reads_them():
+    log = SURVIVED + steps(300, 1000) + ENDINGS["all die"][0]
+    plain = PlainReader(READER.knowledge).read("job.log", io.BytesIO(log.encode()))
+    assert answer_of(READER.parsed(log)[1]) == answer_of(conclude(plain, READER.knowledge))
+
+
+PAUSE = steps(50) + "[rank1]: ERROR: a shard is late\n" * 8000
+
+
+def test_a_job_that_keeps_pausing_is_soon_no_more_to_parse():
+    assert READER.parsed(PAUSE * 40)[0] < READER.parsed(PAUSE * 20)[0] + 1000
+
+
+def test_its_last_halt_is_still_read():
+    cause = READER.parsed(PAUSE * 20 + SURVIVED + steps(3000, 1000) + ENDINGS["one dies"][0])[1].cause
+    assert (cause.category, cause.ranks) == ("device-memory", (3,))
+
+
+@pytest.mark.parametrize("work", ["", steps(1)])
+def test_a_job_that_never_works_or_works_in_every_block_has_no_halts(work):
+    errors = work + "[rank1]: ERROR: a shard is late\n" * 2000
+    assert READER.parsed(errors * 30 + steps(3000))[0] < 200
+
+
+HEADING, TOP, *_ = traceback("").splitlines(keepends=True)
+TORN = "^^" + FRAME.replace("\n", "\n^^") + "\n"
+INTERLEAVED = {
+    "all headings first": HEADING * 18 + TOP * 18 + FRAME * 18 * 65,
+    "few lines whole": HEADING * 6 + TOP + (TORN * 13 + FRAME) * 5 + TORN * 12,
+}
+
+
+@pytest.mark.parametrize("kind", INTERLEAVED)
+def test_tracebacks_that_cut_into_each_other_are_followed_to_their_end(kind):
+    [digest] = READER.read("job.log", io.BytesIO((steps(9) + INTERLEAVED[kind] + "KeyError: 7\n").encode()))
+    assert [event.form for event in digest.segments[0].events] == ["uncaught"]
