@@ -125,6 +125,11 @@ def test_of_many_small_logs_the_first_and_last_of_each_kind_are_detailed():
     assert {source.name for source in sources if not source.brief} == expected
 
 
+def test_of_thousands_a_handful_are_detailed():
+    sources = with_briefs([Source(f"rank{number}.log", "") for number in range(2000)])
+    assert [source.name for source in sources if not source.brief] == [f"rank{n}.log" for n in (0, 1, 2, 1998, 1999)]
+
+
 def test_hosts_names_make_no_kinds_of_their_own():
     hosts = ["".join(letters) for letters in permutations("kqxwz")]
     names = sorted(f"pod-{host}/{stream}_{rank}.log" for rank, host in enumerate(hosts[::-1]) for stream in ("a", "b"))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from sys import intern
+
 from firstfault.knowledge.base import Knowledge, Match
 from firstfault.knowledge.schema import Marker, Rule
 from firstfault.model.digest import TOLD_BY_RULES, Event, Form, Speaker, wording_of
@@ -111,7 +113,7 @@ class Clerk:
 def _captures_of(matches: list[Match]) -> dict[str, str]:
     """Those of all the rules that know a line; the deciding one has the last word."""
     found = (match.values for match in reversed(matches) if isinstance(match.entry, Rule))
-    return {name: value[:LONGEST_CAPTURE] for values in found for name, value in values.items()}
+    return {name: intern(value[:LONGEST_CAPTURE]) for values in found for name, value in values.items()}
 
 
 def deciding_rule(matches: list[Match]) -> Rule | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from firstfault.knowledge.patterns import compiled
+from firstfault.knowledge.patterns import compiled, pattern_set
 from firstfault.knowledge.schema import LineFormat
 
 BLOCKS = (b"Traceback (", b"File "), (b"usage: ", b"[--")  # how each begins, and what its parts hold
@@ -26,12 +26,17 @@ class ProgressFinder:
     """Seeks the progress formats in raw bytes. The parser has the last word on a line that it finds."""
 
     def __init__(self, formats: Iterable[LineFormat]) -> None:
-        self._patterns = [pattern for entry in formats if entry.kind == "progress" for pattern in entry.patterns]
+        patterns = (pattern for entry in formats if entry.kind == "progress" for pattern in entry.patterns)
+        either = "|".join(f"(?:{pattern})" for pattern in patterns) or r"\z."
+        self._pattern = re.sub(r"\(\?P<\w+>", "(?:", f"(?m:{either})")
 
     @cached_property
     def _any(self) -> Any:
-        either = "|".join(f"(?:{pattern})" for pattern in self._patterns) or r"\z."
-        return compiled(re.sub(r"\(\?P<\w+>", "(?:", f"(?m:{either})").encode())
+        return compiled(self._pattern.encode())
+
+    def is_in(self, data: bytes) -> bool:
+        """Quicker than a search that finds nothing."""
+        return bool(pattern_set((self._pattern,), anchored=False).Match(data))
 
     def __call__(self, data: bytes, start: int, stop: int) -> int:
         found = self._any.search(data, start, stop)

@@ -16,6 +16,7 @@ from firstfault.sources.names import kind_of
 FEW_SOURCES = 32
 MOST_DETAILED = 100
 TELLING_PLACES = (0, -1, 1, -2, 2, -3, 3, -4, 4, 5, 6, 7)  # the first ranks, and the last
+CROWD, IN_A_CROWD = 1000, 5  # of so many logs, a dozen are no better a sample than a handful
 RARE = 20  # a word that is in fewer than one of so many kinds of name
 
 _WORD = re.compile(rb"[A-Za-z]+")
@@ -33,7 +34,8 @@ def with_briefs(sources: Sequence[Source]) -> Sequence[Source]:
 
 def _telling(alike: list[Source]) -> list[Source]:
     """Where names do not show which rank logs the steps, size does."""
-    placed = [alike[at] for at in TELLING_PLACES if -len(alike) <= at < len(alike)]
+    places = TELLING_PLACES[:IN_A_CROWD] if len(alike) > CROWD else TELLING_PLACES
+    placed = [alike[at] for at in places if -len(alike) <= at < len(alike)]
     return [*placed[:2], max(alike, key=lambda source: source.size), *placed[2:]]
 
 

@@ -92,7 +92,7 @@ class Passages:
         shifts = [0]
         for index, gap in enumerate(self._gaps):
             start, stop = gaps[index]
-            if gap.start > self._last_work and self._progress(data, max(start, stop - IDLE_REACH), stop) >= 0:
+            if gap.start > self._last_work and self._progress.is_in(data[max(start, stop - IDLE_REACH) : stop]):
                 raise UnlikeError
             shifts.append(shifts[-1] + count(data, b"\n", start, stop) - len(gap))
         return tuple(shifts)
