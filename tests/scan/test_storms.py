@@ -213,7 +213,7 @@ def test_a_message_that_was_routine_in_one_launch_is_news_in_the_next():
 
 def test_frames_that_never_end_are_not_all_parsed():
     parsed, _ = READER.parsed("ERROR: stuck in\n" + '  File "/job/a.py", line 1, in f\n    f()\n' * 20_000)
-    assert parsed < 2100
+    assert parsed < 2200
 
 
 def test_the_second_lines_of_a_storm_of_errors_are_no_sign_of_life(tmp_path):

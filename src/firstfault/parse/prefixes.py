@@ -20,6 +20,7 @@ from firstfault.parse.lines import Peeler, uncoloured
 
 MOST_COLUMNS = 8
 END_LINES = 16
+BARE_PROBES = 4  # of six; then too few lines are left to have a prefix
 LOSS_WEIGHT = 3  # against a gain in what is understood of a line
 AGREEING = 0.8  # of the lines; a post has a few of its own
 
@@ -60,7 +61,7 @@ class Column(Struct, frozen=True):
 
 def learn_prefix(text: str, grammar: Grammar) -> str | None:
     """A pattern for Python's `re`, which may capture `arrived` and `node`."""
-    if all(_understood(line, grammar) & _OWN_START for line in _probes(text)):
+    if sum(bool(_understood(line, grammar) & _OWN_START) for line in _probes(text)) >= BARE_PROBES:
         return None
     lines = [line for line in _sample(text) if not line.startswith('{"')]  # the keys of JSON records are no prefix
     columns = list(_columns(lines)) if len(lines) > 2 else []
@@ -90,7 +91,7 @@ def learn_prefix(text: str, grammar: Grammar) -> str | None:
 
 
 def _probes(text: str) -> Iterator[str]:
-    for at in (0, len(text) // 2, len(text.rstrip()), max(text.rfind("Traceback (most"), 0)):
+    for at in (*(len(text.rstrip()) * quarter // 4 for quarter in range(5)), max(text.rfind("Traceback (most"), 0)):
         start = text.rfind("\n", 0, at) + 1
         yield text[start : start + 600].partition("\n")[0]
 
