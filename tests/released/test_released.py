@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from logs import traceback
 from released.surface import surface
 
 import firstfault
@@ -14,6 +15,7 @@ from firstfault.cli import main
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.txt"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+since_the_second = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda release: release.name)
 
 
 @each_release
@@ -29,6 +31,22 @@ def test_its_rule_file_loads_and_words_a_report(release, diagnosed):
     assert cause.title == "Rank 17 got no answer from the licence server lic-1"
     assert cause.next_steps == ("See whether it is up: `ping -c 1 lic-1`.", "Ask the operators.")
     assert diagnosed("solver converged after 12 rounds\n", rules=rules).ended
+
+
+@since_the_second
+def test_its_conditions_and_known_issues_still_choose_the_steps(release, diagnosed):
+    log = "lm_timeout = 5\n" + traceback("ValueError: mesh of 40 cells is too coarse, use at least 90")
+    assert diagnosed(log, rules=[release / "rules.toml"]).cause.next_steps == (
+        "Raise lm_timeout from 5 to 30.",
+        "If it is that known issue: Upgrade to solver 4.2.",
+        "Open a ticket.",
+    )
+
+
+@since_the_second
+def test_its_record_of_a_stuck_job_is_read_whole(release):
+    report = firstfault.diagnose(release / "stuck")
+    assert (report.cause.category, report.files_read, report.warnings) == ("hang", 5, ())
 
 
 @each_release

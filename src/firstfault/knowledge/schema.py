@@ -21,7 +21,7 @@ MarkerKind = Literal[
 ]  # fmt: skip
 FormatKind = Literal[
     "container", "wrapper", "header", "progress", "complaint", "quotation", "section", "path",
-    "statement", "mention", "aside", "key", "measure", "no-step", "notice",
+    "statement", "mention", "key", "measure", "no-step", "notice",
 ]  # fmt: skip
 Level = Literal["mild", "error", "fatal"]
 Sample = str | dict[str, str | int | float | bool]  # lines of a log, or values by name

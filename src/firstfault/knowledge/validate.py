@@ -67,7 +67,7 @@ TYPES = {
     "array": Text("a list in square brackets", "用方括号括起的数组"),
     "object": Text("a table, such as `{key}.en = ...`", "表，例如 `{key}.en = ...`"),
 }
-FOUND_ANYWHERE = ("progress", "complaint", "path", "aside", "mention", "key", "measure", "no-step", "notice")
+FOUND_ANYWHERE = ("progress", "complaint", "path", "mention", "key", "measure", "no-step", "notice")
 LONGEST_LITERAL = 1000  # well within what Hyperscan compiles
 
 
