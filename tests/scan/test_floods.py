@@ -131,9 +131,26 @@ def test_a_line_with_nothing_of_its_own_cannot_be_counted():
     assert not Flood.of(b"slot 1 is late\nslot 1 is 2 is late\n", anyone)
 
 
-def test_a_flood_that_has_ended_is_soon_no_longer_tried():
-    floods, other = Floods(), b"\n" + b"".join(b"%s\n" % (b"z" * n) for n in range(99))
-    floods.explain(b"\nERROR\n", 1, anyone)
-    with patch.object(Flood, "is_all_of", autospec=True, return_value=False) as tried:
-        assert not any(floods.explain(other, 1, anyone) for _ in range(50))
-    assert tried.call_count <= TRUST
+def test_a_clue_is_what_no_other_line_has():
+    data = b"a long beginning that both have 1 yes\na long beginning that both have 1 no\n"
+    assert Flood.of(data, anyone).is_all_of(b"\n" + data * 3, 1)
+
+
+def test_lines_that_share_their_breaks_are_each_counted():
+    assert Flood.of(b"ERROR\n", anyone).is_all_of(b"\nERROR\nERROR\nERROR\n", 1)
+
+
+def test_a_flood_that_never_fits_is_tried_and_learnt_ever_more_rarely():
+    floods = Floods()
+    with (
+        patch.object(Flood, "is_all_of", autospec=True, return_value=False) as tried,
+        patch.object(Flood, "of", side_effect=Flood.of) as learnt,
+    ):
+        assert not any(floods.explain(b"\nERROR\n", 1, anyone) for _ in range(200))
+    assert learnt.call_count == 8
+    assert tried.call_count <= 8 * TRUST
+
+
+def test_a_rare_line_joins_the_flood_in_time():
+    floods, data = Floods(), f"\n{flood(3000, BUSY)}{flood(1, LATE)}".encode()
+    assert [floods.explain(data, 1, anyone) for _ in range(6)] == [False] * 4 + [True] * 2

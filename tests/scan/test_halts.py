@@ -9,6 +9,9 @@ from scan.test_storms import Counting
 
 from firstfault.advise.conclude import conclude
 from firstfault.knowledge.base import load_knowledge
+from firstfault.parse.halts import CLOSE_ENOUGH, Halts
+from firstfault.scan.blocks import Block
+from firstfault.scan.scanner import Glance
 from firstfault.scan.thresholds import Thresholds
 
 READER = Counting(load_knowledge(), thresholds=Thresholds(block=100_000))
@@ -47,6 +50,39 @@ def test_they_are_read_as_the_plain_reader_reads_them():
     log = SURVIVED + steps(300, 1000) + ENDINGS["all die"][0]
     plain = PlainReader(READER.knowledge).read("job.log", io.BytesIO(log.encode()))
     assert answer_of(READER.parsed(log)[1]) == answer_of(conclude(plain, READER.knowledge))
+
+
+WORK, IDLE = steps(300), waiting(300)
+ERRORS, QUIET = None, []  # a block's signposts
+BLOCKS = {
+    "work stops": ([(WORK + IDLE, ERRORS), (IDLE, ERRORS), (IDLE, ERRORS)], ["work", None, None]),
+    "it goes on to the block's end": ([(IDLE + WORK, ERRORS), (IDLE, ERRORS), (IDLE, ERRORS)], [None, "top", None]),
+    "it goes on in the next": ([(WORK + IDLE, ERRORS), (IDLE + WORK, ERRORS)], [None, "work"]),
+    "no error is near": ([(WORK + IDLE, QUIET), (IDLE, ERRORS), (IDLE, ERRORS)], [None, "top", None]),
+    "it resumes quietly": (
+        [(IDLE, ERRORS), (IDLE, QUIET), (WORK, QUIET), (WORK + IDLE, ERRORS), (IDLE, QUIET)],
+        [None, None, None, "work", None],
+    ),
+    "a step amid idleness": ([(IDLE, ERRORS), (IDLE, ERRORS), (WORK + IDLE, ERRORS), (IDLE, ERRORS)], [None] * 4),
+}
+
+
+@pytest.mark.parametrize("kind", BLOCKS)
+def test_which_blocks_hold_a_halt(kind):
+    (blocks, expected), halts, found = BLOCKS[kind], Halts(READER.progress), []
+    for index, (text, signposts) in enumerate(blocks):
+        following = blocks[index + 1][0].encode if index + 1 < len(blocks) else None
+        halt = halts.within(Glance(Block(text.encode(), min(index, 1), 0, following), signposts))
+        found.append(halt and ("top" if halt == 1 else "work"))
+    assert found == expected
+
+
+@pytest.mark.parametrize("idle", [0, 14, 15, 16, 17, 50, 51, 333, 5000])
+@pytest.mark.parametrize("count", [1, 900])
+def test_a_halt_is_placed_close_to_the_last_step(count, idle):
+    work = IDLE + steps(count)
+    halt = Halts(READER.progress).within(Glance(Block((work + waiting(idle)).encode(), 0, 0), ERRORS))
+    assert 0 < len(work) - halt < CLOSE_ENOUGH + len(steps(1))
 
 
 PAUSE = steps(50) + "[rank1]: ERROR: a shard is late\n" * 8000
