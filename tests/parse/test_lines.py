@@ -3,6 +3,7 @@ import json
 import pytest
 from logs import OUT_OF_MEMORY, PEER_LOST, paddle_terminated, prefixed, steps, traceback
 
+from firstfault.model.time import seconds_from
 from firstfault.parse.stamps import read_stamp
 
 JOB = steps(4) + traceback(OUT_OF_MEMORY, 2) + traceback(PEER_LOST, 0)
@@ -127,3 +128,9 @@ def test_stamps(text, iso):
 
 def test_stamps_without_a_year_are_compared_the_shorter_way_round():
     assert read_stamp("0101 00:00:05").after(read_stamp("1231 23:59:55")) == 10
+
+
+@pytest.mark.parametrize("zone", ["Z", "+00:00", "+0000", " UTC"])
+def test_a_stamp_in_utc_is_not_compared_with_local_ones(zone):
+    local, early, late = (read_stamp(f"2026-03-01T{clock}") for clock in ("16:00:00", f"08:00:00{zone}", "08:00:09Z"))
+    assert (seconds_from(early, local), seconds_from(early, late)) == (None, 9)

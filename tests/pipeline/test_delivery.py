@@ -223,6 +223,20 @@ def test_a_loggers_own_header_is_no_prefix(diagnosed):
     assert diagnosed(log).cause.evidence[0].text.startswith("2026-03-01 08:01:00,000 ERROR")
 
 
+@pytest.mark.parametrize("stamp", ["[2026-03-01T00:00:00.100Z]", "2026-03-01T08:00:00+08:00 train/main"])
+def test_an_exporters_stamp_on_an_indented_listing_is_a_prefix(diagnosed, stamp):
+    listing = "Name:  train-0\nConditions:\n  PodScheduled   False\nVolumes:\n" + "  data:\n    Type:  EmptyDir\n" * 9
+    event = "  Warning  FailedScheduling  1s  default-scheduler  0/2 nodes are available: 2 Insufficient cpu."
+    assert diagnosed(prefixed(f"{stamp} ", f"{listing}Events:\n{event}")).cause.evidence[0].text == event
+
+
+def test_a_scripts_own_stamp_on_indented_lines_is_none(diagnosed):
+    log = prefixed(
+        "[2026-03-01 08:00:00] ", "options:\n" + "  size is 8\n" * 9 + "CUDA out of memory. Tried to allocate"
+    )
+    assert diagnosed(log).cause.evidence[0].text.startswith("[2026")
+
+
 class Refusing(io.BytesIO):
     def read(self, *_):
         raise PermissionError("Access Denied")

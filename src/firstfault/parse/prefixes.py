@@ -34,6 +34,7 @@ _WORDS = (r"[^\t]{1,80}(?=\t)", r"[\w./@-]{1,160}(?::\d+)?[:|>]", r"[^\s,]{1,160
 _STAMP = rf"[\[(<]?(?P<arrived>{_TIME})[\])>]?"
 _KINDS = (_STAMP, _LABELS, _NUMBER, _BRACKETS, *_WORDS)
 _AT_MARGIN = lazy_pattern(r'Traceback \(most|\s+File "|[\w.]+(?:Error|Exception|Interrupt)\b')
+_IS_EXPORTERS = lazy_pattern(r"\W?[\d-]{10}T[\d:.]+(?:Z|[+-]\d\d:?\d\d)")  # a stamp with a zone
 _OWN_START = {"level", "margin", "rank"}  # a line that shows one of these has nothing unknown before it
 _LEVEL = lazy_pattern(r"\W*(?:DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|FATAL)\W*")
 _COMPOUND = lazy_pattern(r"[\[(<]?(?:\w+[-_./ ][\w./ -]+|[a-z]+0|0[OE]|stdout|stderr)[\])>]?[:|>]?")
@@ -82,6 +83,8 @@ def learn_prefix(text: str, grammar: Grammar) -> str | None:
                 now = _understood(line[cut.end() :], grammar) | told
                 if "time" in known and "time" not in now and _STAMP in kinds:
                     now = now - {"outer time"} | {"time"}
+                if "outer time" in told and _IS_EXPORTERS.match(line) and line.startswith("  ", cut.end()):
+                    now |= {"indentation"}  # a logger would not have stamped a line in the middle of a message
                 if columns[count - 1].values[0].isalpha():
                     now -= {"task"} - known  # the number in `Epoch 2:` belongs to the word
                 gains, losses = gains + len(now - known), losses + len(known - now)

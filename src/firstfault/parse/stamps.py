@@ -10,6 +10,7 @@ from firstfault.model.time import LEAP_YEAR, Stamp
 
 MILLION = 1_000_000
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+IN_UTC = ("Z", "+00:00", "+0000", " UTC")
 _CLOCK = re.compile(r"([01]\d|2[0-3]):([0-5]\d):([0-5]\d)(?:[.,](\d+(?:\.\d+)?))?")
 _EPOCH = re.compile(r"(?:0000 00:00:)?(\d{10})(?:\.?(\d+))?")
 _NUMBER = re.compile(r"\d+")
@@ -35,7 +36,7 @@ def _read(text: str) -> Stamp | None:
         return None
     seconds = day.seconds + int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])
     micros = int((clock[4] or "").replace(".", "")[:6].ljust(6, "0"))
-    return Stamp((seconds * MILLION + micros) / MILLION, day.year, text.endswith("Z"))
+    return Stamp((seconds * MILLION + micros) / MILLION, day.year, text.endswith(IN_UTC))
 
 
 @lru_cache(maxsize=256)
