@@ -151,6 +151,11 @@ def test_all_ranks_count_that_say_the_same_at_once():
     assert len(READER.parsed(steps(9) + errors)[1].cause.ranks) == 900
 
 
+def test_all_ranks_count_that_die_without_a_name():
+    log = "using world size: 700, data-parallel size: 700\n" + steps(9) + traceback(OUT_OF_MEMORY) * 700
+    assert len(READER.parsed(log)[1].cause.ranks) == 700
+
+
 def test_all_ranks_count_that_time_out_while_another_works():
     waits = "".join(watchdog(rank) + steps(4, 4 * rank) for rank in range(400) if rank != 7)
     assert READER.parsed("world size: 400\n" + waits)[1].cause.ranks == (7,)

@@ -13,7 +13,18 @@ from itertools import islice
 from msgspec.structs import replace
 
 from firstfault.knowledge.schema import Marker, Rule
-from firstfault.model.digest import NOBODY, TOLD_BY_RULES, Digest, Event, Life, Seam, Segment, Sign, Speaker
+from firstfault.model.digest import (
+    MOST_DIGITS,
+    NOBODY,
+    TOLD_BY_RULES,
+    Digest,
+    Event,
+    Life,
+    Seam,
+    Segment,
+    Sign,
+    Speaker,
+)
 from firstfault.model.time import Stamp
 from firstfault.parse.events import EventStore
 from firstfault.parse.lines import Line
@@ -76,6 +87,7 @@ class Journal:
         self.lines = self.logged = self.progress = 0
         self.voice: Hashable = None  # of the last ordinary line
         self.cuts = 0
+        self.world = 0  # as the log last told it
         self.relaunches: deque[str] = deque(maxlen=RELAUNCH_TEXTS)  # from the lines that began and ended the last few
         self._idle_cuts = 0  # in a row, at a line like the log's first, with no death before it
         self._heard = self._labelled = 0
@@ -237,6 +249,8 @@ class Journal:
             if self.segment.seam != "top" and not self._bannered:
                 self.segment.seam = "banner"  # the cut was made a few lines early, on weaker evidence
             self._bannered.add((line.pipe.node, line.pipe.task))
+        if marker.kind == "roster" and (world := values.get("world", "")[:MOST_DIGITS]).isdecimal():
+            self.world = int(world)
         self._replaying |= marker.kind == "replay"
         self._settled |= marker.kind in ("completed", "ready")
         self._over |= marker.kind in ("completed", "shutdown")

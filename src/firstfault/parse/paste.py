@@ -52,6 +52,9 @@ class Paste:
     def is_dying(self) -> bool:
         return self.journal.is_dying
 
+    def world_size(self) -> int:
+        return self.journal.world
+
     def work_done(self) -> int:
         return self.journal.progress
 

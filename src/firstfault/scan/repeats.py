@@ -23,6 +23,7 @@ MOST_FORMS = 1000
 WENT_ON = 3  # lines of progress, which show that the job outlived an error
 FORM_EVERY = 7  # lines of a message; most have a form that is known already
 MOST_SPEAKERS = 200_000
+HITS_A_DEATH = 4  # a traceback's heading, its exception, and the source that raises it
 
 
 class Heard(Enum):
@@ -49,6 +50,8 @@ class Parser(Protocol):
 
 class Job(Protocol):
     def is_dying(self) -> bool: ...
+
+    def world_size(self) -> int: ...
 
     def work_done(self) -> int: ...
 
@@ -96,8 +99,7 @@ class Repeats:
         self._shapes: dict[int, Message] = {}
         self._routine = Routine(self._signposts, self._thresholds)
         self._compiled_while: tuple[bool, int] | None = None  # if its forms hold a launch's first line
-        self._speakers = self._news = 0
-        self._patience = self._thresholds.dying
+        self._speakers = self._news = self._while_dying = 0
 
     def hear(self, data: bytes, hit: int, *, strange: bool = False) -> tuple[Heard, int]:
         """Also gives the end of what it compared, which is a line or what a carriage return drew over one.
@@ -198,7 +200,8 @@ class Repeats:
         if message.count + 1 < self._thresholds.enough:
             return True
         # Where processes without a name die together, their number tells who they are.
-        self._patience -= (dying := self._patience > 0 and self._job.is_dying())
+        most = max(self._thresholds.dying, min(HITS_A_DEATH * self._job.world_size(), MOST_SPEAKERS))
+        self._while_dying += (dying := self._while_dying < most and self._job.is_dying())
         return dying
 
     def _family_of(self, line: bytes, parts: list[bytes], hit: int) -> Message | None:
