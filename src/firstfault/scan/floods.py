@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from msgspec import Struct
 from stringzilla import bytesum, count, translate
 
-MOST_SEARCHES = 12
+MOST_SEARCHES = 8  # more would take as long as the automaton
 SAMPLE = 1 << 16  # bytes in which a flood's lines are first sought
 TRUST = 3  # blocks in a row that it may fail to explain, before it is no longer tried
 LEAD_IN = 8  # bytes before a speaker's number that are sought with it
