@@ -136,6 +136,10 @@ def test_a_clue_is_what_no_other_line_has():
     assert Flood.of(data, anyone).is_all_of(b"\n" + data * 3, 1)
 
 
+def test_a_blank_line_is_a_kind_too():
+    assert Flood.of(b"ERROR 1\n\nFATAL 2\n", anyone).is_all_of(b"\nERROR 3\n\n\nFATAL 4\n\n", 1)
+
+
 def test_lines_that_share_their_breaks_are_each_counted():
     assert Flood.of(b"ERROR\n", anyone).is_all_of(b"\nERROR\nERROR\nERROR\n", 1)
 

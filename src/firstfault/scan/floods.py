@@ -53,7 +53,7 @@ class Flood(Struct, frozen=True):
             if len(examples) > MOST_SEARCHES:
                 return None
         kinds = [*filter(None, map(kind_of, examples.values()))]
-        everything, lines = b"".join(kind.line for kind in kinds), {}
+        everything, lines = b"\0".join(kind.line for kind in kinds), {}
         for kind in kinds:
             if clue := max((text for text in kind.steady if everything.count(text) == 1), key=len, default=None):
                 lines[clue] = kind.line
