@@ -115,3 +115,8 @@ INTERLEAVED = {
 def test_tracebacks_that_cut_into_each_other_are_followed_to_their_end(kind):
     [digest] = READER.read("job.log", io.BytesIO((steps(9) + INTERLEAVED[kind] + "KeyError: 7\n").encode()))
     assert [event.form for event in digest.segments[0].events] == ["uncaught"]
+
+
+def test_lines_that_only_a_rule_knows_are_not_all_read_after_a_halt():
+    known = "2026-03-01 08:01:00,000 INFO sync: Connection refused, No space left on device\n" * 1000
+    assert READER.parsed(steps(9) + (known + "ERROR: a shard is late\n") * 20)[0] < 1500

@@ -31,18 +31,19 @@ class Sieve:
         self._begun = False
         # Places in the block at hand, up to which every rule is sought, and even routine lines are read.
         self._sought = self._unmuted = 0
-        # Signposts that are read however routine they are: after the next halt, and still after the last.
-        self._allowance, self._last_errors = thresholds.last_errors, 0
+        self._allowance = thresholds.last_errors  # hits that will be read after the next halt, however routine
+        self._last_errors = self._last_errors_end = 0  # what is left of the last halt's, and where that lapses
 
     def turn_to(self, glance: Glance) -> None:
         block, self._signposts = glance.block, glance.signposts
         self._sought, self._unmuted = self._sought - self._kept, self._unmuted - self._kept
+        self._last_errors_end -= self._kept
         self._data, self._fresh, self._kept, self._ends = block.data, block.fresh, block.kept, not block.following
         self._allowance = self._thresholds.last_errors if self._ends else self._allowance
         short = self._ends and not self._begun
         self._all = hits_of_short_log(glance, self._scanner, self._thresholds) if short else None
         self._halt = self._halt_in(glance) if self._all is None and self._allowance else None
-        if self._last_errors and self._signposts != []:
+        if self._last_errors:
             self._unmute_last_errors(block.fresh)
         self._begun = True
 
@@ -84,13 +85,14 @@ class Sieve:
     def _around_halt(self, halt: int, done: int) -> Generator[int, None, int]:
         """Returns how far it has got."""
         yield from self._leading_to(halt, done, news=True)
-        self._halt, self._last_errors = None, self._allowance
+        self._halt = None
+        self._last_errors, self._last_errors_end = self._allowance, halt + self._thresholds.after_halt
         self._allowance //= 4  # should work resume, this job is one that pauses
         self._unmute_last_errors(halt)
         return max(done, halt - 1)
 
     def _unmute_last_errors(self, start: int) -> None:
-        if last := self._scanner.signposts_within(self._data, start, len(self._data))[: self._last_errors]:
+        if last := self._scanner.hits_within(self._data, start, self._last_errors_end)[: self._last_errors]:
             self._sought, self._unmuted = max(self._sought, last[-1]), max(self._unmuted, last[-1])
             self._last_errors -= len(last)
 

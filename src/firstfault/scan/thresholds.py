@@ -11,7 +11,8 @@ class Thresholds(Struct, frozen=True, kw_only=True):
     after: int = 12_000
     near_before: int = 6000  # bytes before news or the log's end in which even routine lines are read
     near_after: int = 2000
-    last_errors: int = 200  # signposts after the job's last work, likewise
+    last_errors: int = 200  # hits after the job's last work, likewise
+    after_halt: int = 1 << 20  # bytes in which those are sought
     context: int = 3  # lines above a hit, which may be quoted with it
     few_signposts: int = 500  # a log of one block with no more than these has no routine
     dense: int = 500  # signposts in a block, past which the compiled forms find those that are not routine
