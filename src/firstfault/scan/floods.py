@@ -1,7 +1,8 @@
 """Passes over a block that holds nothing but a few lines, again and again, without looking at each.
 
 Each kind of line is counted by a clue that only it has. If the letters of those lines weigh as much as the letters of
-the block, there is nothing else in it. That takes a few searches, each some fifteen times faster than an automaton.
+the block, nothing else is in it but numbers, ids and words spelt like them. That takes a few searches, each some
+fifteen times faster than an automaton.
 """
 
 from __future__ import annotations

@@ -215,7 +215,7 @@ class Repeats:
             self._variety = self._variety if len(self._variety) < MOST_MESSAGES else {}
         for stem in stems:
             variety = self._variety[stem.key] = self._variety.get(stem.key, 0) + 1
-            enough = self._thresholds.flood if stem.bare else self._thresholds.variety
+            enough = self._thresholds.bare_variety if stem.bare else self._thresholds.variety
             if variety >= enough and len(self._families) < MOST_MESSAGES:
                 return self._families.setdefault(stem.key, Message(self._thresholds.enough, stem=stem))
         return None

@@ -20,7 +20,7 @@ class Thresholds(Struct, frozen=True, kw_only=True):
     outlived: int = 7  # as so many of those, and of the nameless below, counts one that follows work
     noisy: int = 30  # messages in a launch, after which one that is outlived once is routine
     variety: int = 30  # messages that begin or end alike, after which they count as one
-    flood: int = 1000  # messages that only share what stands before their hit, likewise
+    bare_variety: int = 1000  # messages that only share what stands before their hit, likewise
     compile_after: int = 100  # routine lines, whose masking costs as much as compiling their forms
     states: int = 9000  # of their automaton. RE2 holds half as many again, and then turns 200 times slower
     nameless: int = 300  # processes without a rank, whose first line of a routine message is read
